@@ -23,7 +23,7 @@ def pytest_runtest_setup(item):
 
 @pytest.fixture
 def spanbridge(tmp_path):
-    """spanbridge(*args, stdin=, env=, timeout=) runs the program; spanbridge.start(*args) leaves it running."""
+    """spanbridge(*args, stdin=, env=, timeout=) runs the program; .start(*args) leaves it running."""
     if not Program.path.is_file():
         pytest.fail(f"{Program.path} is missing: build it, or set SPANBRIDGE", pytrace=False)
     program = Program(tmp_path)

@@ -18,5 +18,7 @@ class Certificates:
         certificate, key = self._folder / f"{name}.pem", self._folder / f"{name}.key"
         command = ["openssl", "req", "-x509", "-nodes", "-days", "2", "-subj", f"/CN=spanbridge test {name}"]
         command += ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"]
-        subprocess.run([*command, "-keyout", key, "-out", certificate, *options], check=True, capture_output=True)
+        subprocess.run(
+            [*command, "-keyout", key, "-out", certificate, *options], check=True, capture_output=True
+        )
         return certificate, key

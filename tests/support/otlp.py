@@ -147,7 +147,9 @@ def _span(span, origin):
         start=span.start_time_unix_nano,
         end=span.end_time_unix_nano,
         attributes=_attributes(span),
-        events=[Event(e.name, e.time_unix_nano, _attributes(e), e.dropped_attributes_count) for e in span.events],
+        events=[
+            Event(e.name, e.time_unix_nano, _attributes(e), e.dropped_attributes_count) for e in span.events
+        ],
         links=[_link(link) for link in span.links],
         status_code=span.status.code,
         status_message=span.status.message,
@@ -243,7 +245,9 @@ def spans_of_json(text):
 
 def logs_of_json(text):
     """The log records of OTLP/JSON lines."""
-    return [record for request in _requests_of_lines(text, LogsRequest) for record in logs_of_request(request)]
+    return [
+        record for request in _requests_of_lines(text, LogsRequest) for record in logs_of_request(request)
+    ]
 
 
 def by_id(spans):

@@ -3,7 +3,19 @@
 import json
 import random
 
-_WORDS = ["ferry", "ticket", "harbour", "cabin", "deck", "timetable", "fjörd", "港", '"late"', "one\ntwo", "⛴"]
+_WORDS = [
+    "ferry",
+    "ticket",
+    "harbour",
+    "cabin",
+    "deck",
+    "timetable",
+    "fjörd",
+    "港",
+    '"late"',
+    "one\ntwo",
+    "⛴",
+]
 
 
 def code_step(title="Load timetable", **fields):
@@ -12,7 +24,12 @@ def code_step(title="Load timetable", **fields):
 
 
 def model_step(title="Draft the reply", **fields):
-    step = {"kind": "model", "decided_by": "model", "title": title, "detail": "The last ferry leaves at nine."}
+    step = {
+        "kind": "model",
+        "decided_by": "model",
+        "title": title,
+        "detail": "The last ferry leaves at nine.",
+    }
     return step | {"tokens_in": 120, "tokens_out": 30, "ms": 800.0, "edge": "dashed"} | fields
 
 
@@ -109,7 +126,9 @@ def span_trees(count, seed=0):
     for n in range(count):
         spans = [root_span(duration_ms=4000), retrieval_span(attributes={"query.original": _prose(rng, 10)})]
         for turn in range(rng.randint(1, 3)):
-            spans.append(chat_span(f"chat{turn}", rendered_prompt=_prose(rng, 80), completion=_prose(rng, 30)))
+            spans.append(
+                chat_span(f"chat{turn}", rendered_prompt=_prose(rng, 80), completion=_prose(rng, 30))
+            )
             spans.append(tool_span(f"tool{turn}", f"chat{turn}", {"arguments": {"route": _prose(rng, 3)}}))
         trees.append(span_tree(spans, trace_id=f"booking-{seed}-{n}", duration_ms=4000))
     return trees

@@ -92,7 +92,9 @@ def test_mutual_tls_over_http_needs_a_client_certificate(receiver, certificates)
 
 def test_mutual_tls_over_grpc_needs_a_client_certificate(receiver, certificates):
     server = receiver("grpc", mtls=True)
-    files = [path.read_bytes() for path in (certificates.ca, certificates.client_key, certificates.client_cert)]
+    files = [
+        path.read_bytes() for path in (certificates.ca, certificates.client_key, certificates.client_cert)
+    ]
     with pytest.raises(grpc.RpcError):
         call(server, grpc.ssl_channel_credentials(files[0]))
     call(server, grpc.ssl_channel_credentials(*files))

@@ -34,7 +34,9 @@ class Listener:
             with contextlib.suppress(OSError):
                 connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 if self._tls:
-                    connection = self._tls.wrap_socket(connection, server_side=True, do_handshake_on_connect=False)
+                    connection = self._tls.wrap_socket(
+                        connection, server_side=True, do_handshake_on_connect=False
+                    )
                 self._open.add(connection)
                 threading.Thread(target=self._run, args=(connection, address), daemon=True).start()
 

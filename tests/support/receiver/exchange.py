@@ -40,7 +40,9 @@ class Answer:
         if self.retry_info is not None:
             info = RetryInfo()
             info.retry_delay.seconds, info.retry_delay.nanos = divmod(round(self.retry_info * 1e9), 10**9)
-            status.details.add(type_url="type.googleapis.com/google.rpc.RetryInfo", value=info.SerializeToString())
+            status.details.add(
+                type_url="type.googleapis.com/google.rpc.RetryInfo", value=info.SerializeToString()
+            )
         return status
 
 

@@ -89,7 +89,9 @@ class GrpcServer(grpc.GenericRpcHandler):
     def service(self, call):
         if call.method not in _SIGNALS:
             return None
-        return grpc.unary_unary_rpc_method_handler(lambda body, context: self._export(call.method, body, context))
+        return grpc.unary_unary_rpc_method_handler(
+            lambda body, context: self._export(call.method, body, context)
+        )
 
     def _export(self, method, body, context):
         relayed = self._relayed[int(context.peer().rpartition(":")[2])]

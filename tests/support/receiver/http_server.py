@@ -88,7 +88,9 @@ class _Handler(BaseHTTPRequestHandler):
         if answer.retry_after is not None:
             headers["retry-after"] = answer.retry_after
         self.send_response(answer.status)
-        for name, value in (headers | {name.lower(): value for name, value in answer.headers.items()}).items():
+        for name, value in (
+            headers | {name.lower(): value for name, value in answer.headers.items()}
+        ).items():
             self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(body)
