@@ -1,0 +1,1 @@
+"""Builds the benchmark's programs and corpora, runs contenders in turn, and reports on them."""
