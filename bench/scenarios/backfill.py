@@ -5,7 +5,7 @@ from harness.report import Figure
 from scenarios import scenario
 
 # Waiting dominates here, so the peer gets about the largest batch that stays under gRPC's usual 4 MiB.
-PEER_BATCH_SPANS = "12000"
+PEER_BATCH_SPANS = "16000"
 
 
 @scenario
