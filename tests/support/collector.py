@@ -1,6 +1,9 @@
 """The OpenTelemetry Collector's own OTLP receiver, as embedded in otel-tui."""
 
+import contextlib
+import os
 import shutil
+import signal
 import subprocess
 import tempfile
 
@@ -20,17 +23,18 @@ class Collector:
         options = (
             f"--host {HOST} --grpc {self._grpc_port} --http {self._http_port} --disable-internal-metrics"
         )
-        self._tmux("new-session", "-d", "-x", "300", "-y", "80", program, *options.split())
+        session = ["new-session", "-d", "-x", "300", "-y", "80", "-P", "-F", "#{pane_pid}"]
+        self._pid = int(self._tmux(*session, program, *options.split()))
         try:
             wait_until(lambda: all(map(is_listening, ports)))
         except AssertionError:
             self.close()
             raise
 
-    def _tmux(self, *args, check=True):
+    def _tmux(self, *args):
         command = ["tmux", "-u", "-S", f"{self._folder}/socket", "-f", "/dev/null", *args]
         env = clean_environment() | {"HOME": self._folder, "AUTH_TOKEN": ""}
-        return subprocess.run(command, env=env, check=check, stdout=subprocess.PIPE, text=True).stdout
+        return subprocess.run(command, env=env, check=True, stdout=subprocess.PIPE, text=True).stdout
 
     def flags(self, protocol):
         port = self._grpc_port if protocol == "grpc" else self._http_port
@@ -40,5 +44,7 @@ class Collector:
         return self._tmux("capture-pane", "-p")
 
     def close(self):
-        self._tmux("kill-server", check=False)
+        # otel-tui outlives the hang-up that tmux sends. Once it is gone, tmux ends by itself.
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(self._pid, signal.SIGKILL)
         shutil.rmtree(self._folder)
