@@ -1,0 +1,269 @@
+#include "json/frame.h"
+
+#include "base/simd.h"
+#include "json/parse.h"
+
+enum {
+    BLOCK = 64,
+    LONGEST_SCALAR = 1 << 20
+};
+
+/* One bit for each byte of a block. */
+typedef struct block_bits {
+    uint64_t quotes, backslashes, opens, closes, newlines;
+} block_bits;
+
+static inline block_bits classify(const char *bytes) {
+    block_bits bits = {0};
+#pragma GCC unroll 4
+    for (int at = 0; at < BLOCK; at += 16) {
+        spb_bytes16 part = spb_load16(bytes + at), folded = part | 0x20; /* '[' becomes '{', ']' '}'. */
+        bits.quotes |= spb_lane_bits(part == '"') << at;
+        bits.backslashes |= spb_lane_bits(part == '\\') << at;
+        bits.opens |= spb_lane_bits(folded == '{') << at;
+        bits.closes |= spb_lane_bits(folded == '}') << at;
+        bits.newlines |= spb_lane_bits(part == '\n') << at;
+    }
+    return bits;
+}
+
+/* The bytes that an escape consumes. `carry` links one block to the next. Adding its first bit to a run of
+ * backslashes carries to the byte after the run, which is escaped if the two differ in parity. */
+static inline uint64_t escaped_bytes(uint64_t backslashes, uint64_t *carry) {
+    const uint64_t even = 0x5555555555555555U;
+    uint64_t escaped = *carry, after_odd_start;
+    backslashes &= ~escaped;
+    uint64_t starts = backslashes & ~(backslashes << 1);
+    *carry = __builtin_add_overflow(backslashes, starts & ~even, &after_odd_start);
+    uint64_t after_even_start = backslashes + (starts & even);
+    return escaped | (((after_even_start & ~even) | (after_odd_start & even)) & ~backslashes);
+}
+
+/* Each bit becomes the parity of the bits up to it: set from an opening quote until the closing one. */
+static inline uint64_t running_parity(uint64_t bits) {
+    bits ^= bits << 1;
+    bits ^= bits << 2;
+    bits ^= bits << 4;
+    bits ^= bits << 8;
+    bits ^= bits << 16;
+    return bits ^ bits << 32;
+}
+
+/* Whether the line after `newline` starts an object where JSON allows none. */
+static bool starts_stray_object(spb_str text, size_t newline) {
+    if (newline + 1 >= text.len || text.ptr[newline + 1] != '{')
+        return false;
+    spb_str before = spb_str_trim(spb_str_head(text, newline));
+    return before.len && !spb_is_one_of(before.ptr[before.len - 1], "[,:");
+}
+
+/* Follows a block's brackets and line ends. On a verdict, `scan->at` is just past the deciding byte. */
+static inline spb_frame_kind follow_marks(spb_record_scan *scan, spb_str text, const block_bits *bits,
+                                          uint64_t strings, uint64_t valid) {
+    uint64_t marks = (((bits->opens | bits->closes) & ~strings) | bits->newlines) & valid;
+    for (; marks; marks &= marks - 1) {
+        int offset = __builtin_ctzll(marks);
+        spb_frame_kind verdict = SPB_FRAME_NEED_MORE;
+        if (!(bits->newlines >> offset & 1)) {
+            scan->depth += 2 * (int64_t)(bits->opens >> offset & 1) - 1;
+            if (scan->depth == 0)
+                verdict = SPB_FRAME_RECORD;
+        } else if (strings >> offset & 1) {
+            verdict = SPB_FRAME_OPEN_STRING;
+        } else if (scan->depth > SPB_MAX_DEPTH) { /* Bounds how often unclosed lines are scanned again. */
+            verdict = SPB_FRAME_TOO_DEEP;
+        } else if (starts_stray_object(text, scan->at + (size_t)offset)) {
+            verdict = SPB_FRAME_CUT_SHORT;
+        } else {
+            scan->lines++;
+        }
+        if (verdict != SPB_FRAME_NEED_MORE) {
+            scan->at += (size_t)offset + 1;
+            return verdict;
+        }
+    }
+    return SPB_FRAME_NEED_MORE;
+}
+
+/* Scans on to the record's end. Without a verdict, `saved` is left at the last whole block. */
+static spb_frame_kind scan_record(spb_record_scan *saved, spb_str text) {
+    spb_record_scan scan = *saved;
+    for (;; scan.at += BLOCK) {
+        size_t left = text.len - scan.at;
+        if (left <= BLOCK)
+            *saved = scan;
+        block_bits bits = classify(text.ptr + scan.at);
+        uint64_t quotes = bits.quotes & ~escaped_bytes(bits.backslashes, &scan.escaped);
+        uint64_t strings = running_parity(quotes) ^ scan.in_string;
+        scan.in_string = 0 - (strings >> 63);
+        uint64_t valid = left < BLOCK ? (UINT64_C(1) << left) - 1 : UINT64_MAX;
+        spb_frame_kind verdict = follow_marks(&scan, text, &bits, strings, valid);
+        if (verdict != SPB_FRAME_NEED_MORE)
+            *saved = scan;
+        if (verdict != SPB_FRAME_NEED_MORE || left <= BLOCK)
+            return verdict;
+    }
+}
+
+static void pass_byte(spb_framer *framer, spb_str *text) {
+    char c = text->ptr[0];
+    framer->lines += c == '\n';
+    framer->column = c == '\n' ? 0 : framer->column + 1;
+    framer->line_has_text = c != '\n' && (framer->line_has_text || !spb_is_space(c));
+    *text = spb_str_from(*text, 1);
+}
+
+/* Passes over text until a line starts an object no further in than the last record did. */
+static void recover(spb_framer *framer, spb_str *text) {
+    while (text->len) {
+        if (framer->line_has_text) {
+            const char *newline = memchr(text->ptr, '\n', text->len);
+            *text = spb_str_from(*text, newline ? (size_t)(newline - text->ptr) : text->len);
+            if (!newline)
+                return;
+        } else if ((text->ptr[0] == '{' && framer->column <= framer->record_column) ||
+                   (spb_is_one_of(text->ptr[0], "[]") && framer->column == 0)) {
+            framer->recovering = false;
+            return;
+        }
+        pass_byte(framer, text);
+    }
+}
+
+static spb_frame broken(spb_framer *framer, spb_frame_kind kind, uint64_t lines_in) {
+    framer->recovering = framer->line_has_text = true;
+    framer->scan = (spb_record_scan){0};
+    return (spb_frame){.kind = kind, .line = framer->lines + lines_in + 1};
+}
+
+/* Gives up on a record, but goes on counting its brackets, so that the next record on its line is found. */
+static spb_frame pass_large(spb_framer *framer) {
+    framer->passing_large = true;
+    return (spb_frame){.kind = SPB_FRAME_TOO_LARGE, .line = framer->lines + 1};
+}
+
+static void pass_scanned(spb_framer *framer, spb_str *text) {
+    *text = spb_str_from(*text, framer->scan.at);
+    framer->lines += framer->scan.lines;
+    framer->line_has_text = true;
+    framer->scan.at = framer->scan.lines = 0;
+}
+
+/* Gives false while the large record goes on past the text. */
+static bool pass_rest_of_large(spb_framer *framer, spb_str *text, bool last) {
+    spb_frame_kind verdict = scan_record(&framer->scan, *text);
+    bool broke_at_line_end = verdict != SPB_FRAME_RECORD && verdict != SPB_FRAME_NEED_MORE;
+    framer->scan.at -= broke_at_line_end;
+    pass_scanned(framer, text);
+    if (verdict == SPB_FRAME_NEED_MORE && !last)
+        return false;
+    framer->passing_large = false;
+    framer->recovering = verdict != SPB_FRAME_RECORD;
+    framer->scan = (spb_record_scan){0};
+    return true;
+}
+
+static spb_frame take_record(spb_framer *framer, spb_str *text, bool last) {
+    if (!framer->line_has_text)
+        framer->record_column = framer->column;
+    spb_frame_kind verdict = scan_record(&framer->scan, *text);
+    if (verdict == SPB_FRAME_RECORD) {
+        spb_frame frame = {framer->scan.at > SPB_MAX_RECORD_SIZE ? SPB_FRAME_TOO_LARGE : verdict,
+                           spb_str_head(*text, framer->scan.at), framer->lines + 1};
+        pass_scanned(framer, text);
+        framer->scan = (spb_record_scan){0};
+        return frame;
+    }
+    if (verdict != SPB_FRAME_NEED_MORE)
+        return broken(framer, verdict, verdict == SPB_FRAME_OPEN_STRING ? framer->scan.lines : 0);
+    if (text->len > SPB_MAX_RECORD_SIZE)
+        return framer->scan.lines ? broken(framer, SPB_FRAME_TOO_LARGE, 0) : pass_large(framer);
+    if (!last)
+        return (spb_frame){.kind = SPB_FRAME_NEED_MORE};
+    framer->open_arrays = 0; /* One cut is one fault. */
+    return broken(framer, SPB_FRAME_CUT_SHORT, 0);
+}
+
+/* The length of the string or bare word at the start. It reaches the text's end if it may go on. */
+static size_t scalar_length(spb_str text) {
+    size_t len = 1;
+    if (text.ptr[0] != '"') {
+        while (len < text.len && (spb_is_alnum(text.ptr[len]) || spb_is_one_of(text.ptr[len], "+-.")))
+            len++;
+        return len;
+    }
+    while (len < text.len && text.ptr[len] != '"' && text.ptr[len] != '\n')
+        len += text.ptr[len] == '\\' && len + 1 < text.len && text.ptr[len + 1] != '\n' ? 2 : 1;
+    return len < text.len ? len + (text.ptr[len] == '"') : text.len;
+}
+
+static bool is_scalar(spb_str token) {
+    if (token.ptr[0] == '"')
+        return token.len > 1 && token.ptr[token.len - 1] == '"';
+    spb_str_strip(&token, SPB_STR("-"));
+    return token.len && (spb_is_digit(token.ptr[0]) || spb_word_in(token, "true|false|null|nan|infinity"));
+}
+
+static spb_frame take_scalar(spb_framer *framer, spb_str *text, bool last) {
+    size_t len = scalar_length(*text), next = len;
+    while (next < text->len && (text->ptr[next] == ' ' || text->ptr[next] == '\t'))
+        next++;
+    if (next == text->len && !last && len < LONGEST_SCALAR)
+        return (spb_frame){.kind = SPB_FRAME_NEED_MORE};
+    if (!is_scalar(spb_str_head(*text, len)) ||
+        (next < text->len && !spb_is_one_of(text->ptr[next], ",]\r\n")))
+        return broken(framer, SPB_FRAME_NOT_JSON, 0);
+    *text = spb_str_from(*text, len);
+    framer->line_has_text = true;
+    return (spb_frame){.kind = SPB_FRAME_SCALAR, .line = framer->lines + 1};
+}
+
+/* Passes what may stand between records. Files that were joined bring their byte order marks along. */
+static void pass_separators(spb_framer *framer, spb_str *text) {
+    while (text->len) {
+        char c = text->ptr[0];
+        if (c == '[')
+            framer->open_arrays++;
+        else if (c == ']')
+            framer->open_arrays -= framer->open_arrays > 0;
+        else if (spb_str_strip(text, SPB_STR("\xEF\xBB\xBF")))
+            continue;
+        else if (!spb_is_space(c) && c != ',' && c != '\x1E')
+            return;
+        pass_byte(framer, text);
+    }
+}
+
+spb_frame spb_frame_next(spb_framer *framer, spb_str *text, bool last) {
+    if (framer->passing_large && !pass_rest_of_large(framer, text, last))
+        return (spb_frame){.kind = SPB_FRAME_NEED_MORE};
+    if (framer->recovering)
+        recover(framer, text);
+    pass_separators(framer, text);
+    if (text->len)
+        return text->ptr[0] == '{' ? take_record(framer, text, last) : take_scalar(framer, text, last);
+    if (!last)
+        return (spb_frame){.kind = SPB_FRAME_NEED_MORE};
+    bool unclosed = framer->open_arrays && !framer->recovering;
+    framer->open_arrays = 0;
+    return (spb_frame){.kind = unclosed ? SPB_FRAME_OPEN_ARRAY : SPB_FRAME_END, .line = framer->lines + 1};
+}
+
+const char *spb_frame_fault(spb_frame_kind kind) {
+    switch (kind) {
+    case SPB_FRAME_CUT_SHORT:
+        return "the record is cut short: its brackets never close; complete or remove it";
+    case SPB_FRAME_OPEN_STRING:
+        return "the line ends inside a string: the record is cut short or has a stray quote; complete or "
+               "remove it";
+    case SPB_FRAME_OPEN_ARRAY:
+        return "the array of records never closes, so the file may be cut short; check that it is whole";
+    case SPB_FRAME_TOO_DEEP:
+        return "the record is nested deeper than the limit of 512 levels";
+    case SPB_FRAME_TOO_LARGE:
+        return "the record is larger than the limit of 256 MiB; write its traces as an array or as JSON "
+               "Lines";
+    default:
+        return "not JSON where a record should start; remove or mend this text";
+    }
+}
