@@ -1,0 +1,70 @@
+#include "genai/mapping.h"
+
+#include "genai/operations.h"
+#include "genai/providers.h"
+#include "genai/vocabulary.h"
+#include "model/tree.h"
+
+enum {
+    SAMPLED_WITH_LOCAL_PARENT = 0x101
+};
+
+spb_emitter *spb_own_emitter(spb_arena *arena, spb_str service_name) {
+    spb_emitter *emitter = SPB_NEW(arena, spb_emitter);
+    if (emitter) {
+        emitter->own = true;
+        spb_add_text(arena, &emitter->resource, SPB_KEY_SERVICE_NAME, service_name);
+    }
+    return emitter;
+}
+
+static void name_by_convention(spb_arena *arena, spb_span *span, const spb_operation_info *operation) {
+    spb_str source = span->name, subject = spb_text_of(&span->attrs, operation->subject);
+    if (!subject.len && operation->subject == SPB_KEY_REQUEST_MODEL)
+        subject = spb_text_of(&span->attrs, SPB_KEY_RESPONSE_MODEL);
+    span->name =
+        subject.len ? spb_arena_join(arena, operation->name, SPB_STR(" "), subject) : operation->name;
+    span->name_is_ours = true;
+    if (!spb_str_ieq(source, span->name) && !spb_str_ieq(source, operation->name) &&
+        !spb_str_eq(source, subject))
+        spb_add_text(arena, &span->attrs, SPB_KEY_SITE_TITLE, source);
+}
+
+static void require(spb_arena *arena, const spb_mapping *mapping, spb_span *span, spb_key key,
+                    spb_counters *counters) {
+    if (!key || spb_find(&span->attrs, key))
+        return;
+    if (key == SPB_KEY_PROVIDER && mapping->provider)
+        spb_add_text(arena, &span->attrs, key, spb_provider_name(spb_cstr(mapping->provider)));
+    else
+        counters->n[key == SPB_KEY_PROVIDER ? SPB_N_MISSING_PROVIDER : SPB_N_MISSING_TOOL_NAME]++;
+}
+
+static void map_span(spb_arena *arena, const spb_mapping *mapping, const spb_trace *trace, spb_span *span,
+                     spb_counters *counters) {
+    spb_operation operation = spb_operation_of(span);
+    const spb_operation_info *info = &spb_operations[operation];
+    span->llm |= operation != SPB_OP_NONE;
+    require(arena, mapping, span, info->required, counters);
+    if (info->name.len && (mapping->names != SPB_NAMES_SOURCE || !span->name.len))
+        name_by_convention(arena, span, info);
+    if (span->status == SPB_STATUS_ERROR && (span->llm || !trace->foreign) &&
+        !spb_find(&span->attrs, SPB_KEY_ERROR_TYPE))
+        spb_add(arena, &span->attrs, SPB_KEY_ERROR_TYPE, SPB_CONSTANT("_OTHER"));
+    if (!trace->foreign && !span->flags)
+        span->flags = SAMPLED_WITH_LOCAL_PARENT;
+}
+
+void spb_map_trace(spb_workspace *work, const spb_mapping *mapping, spb_trace *trace,
+                   spb_counters *counters) {
+    spb_span_index index;
+    if (!spb_index_spans(&work->arena, trace, &index))
+        return;
+    if (trace->foreign)
+        spb_translate_vocabularies(work, mapping, trace);
+    for (uint32_t i = 0; i < trace->span_count; i++) {
+        map_span(&work->arena, mapping, trace, &trace->spans[i], counters);
+        trace->has_llm |= trace->spans[i].llm;
+    }
+    spb_add_text(&work->arena, &spb_trace_root(trace)->attrs, SPB_KEY_SOURCE_TRACE_ID, trace->source_id);
+}
