@@ -1,0 +1,10 @@
+/* OTLP protobuf to traces. */
+#ifndef SPB_OTLP_DECODE_H
+#define SPB_OTLP_DECODE_H
+
+#include "formats/format.h"
+
+/* Reads an ExportTraceServiceRequest into fragments, which borrow from its bytes. */
+spb_status spb_decode_request(spb_reading *reading, spb_str request);
+
+#endif

@@ -1,0 +1,96 @@
+/* OTLP's field numbers, as in proto/. */
+#ifndef SPB_OTLP_FIELDS_H
+#define SPB_OTLP_FIELDS_H
+
+typedef enum spb_signal {
+    SPB_TRACES,
+    SPB_LOGS,
+    SPB_SIGNAL_COUNT
+} spb_signal;
+
+/* Requests of both signals have the same three levels: resource, scope and item. */
+enum {
+    OTLP_REQUEST_RESOURCES = 1
+};
+enum {
+    OTLP_GROUP_OWNER = 1,
+    OTLP_GROUP_MEMBERS,
+    OTLP_GROUP_SCHEMA_URL
+};
+enum {
+    OTLP_RESOURCE_ATTRIBUTES = 1,
+    OTLP_RESOURCE_DROPPED
+};
+enum {
+    OTLP_SCOPE_NAME = 1,
+    OTLP_SCOPE_VERSION,
+    OTLP_SCOPE_ATTRIBUTES,
+    OTLP_SCOPE_DROPPED
+};
+
+enum {
+    OTLP_SPAN_TRACE_ID = 1,
+    OTLP_SPAN_ID,
+    OTLP_SPAN_TRACE_STATE,
+    OTLP_SPAN_PARENT_ID,
+    OTLP_SPAN_NAME,
+    OTLP_SPAN_KIND,
+    OTLP_SPAN_START,
+    OTLP_SPAN_END,
+    OTLP_SPAN_ATTRIBUTES,
+    OTLP_SPAN_DROPPED_ATTRIBUTES,
+    OTLP_SPAN_EVENTS,
+    OTLP_SPAN_DROPPED_EVENTS,
+    OTLP_SPAN_LINKS,
+    OTLP_SPAN_DROPPED_LINKS,
+    OTLP_SPAN_STATUS,
+    OTLP_SPAN_FLAGS
+};
+enum {
+    OTLP_EVENT_TIME = 1,
+    OTLP_EVENT_NAME,
+    OTLP_EVENT_ATTRIBUTES,
+    OTLP_EVENT_DROPPED
+};
+enum {
+    OTLP_LINK_TRACE_ID = 1,
+    OTLP_LINK_SPAN_ID,
+    OTLP_LINK_TRACE_STATE,
+    OTLP_LINK_ATTRIBUTES,
+    OTLP_LINK_DROPPED,
+    OTLP_LINK_FLAGS
+};
+enum {
+    OTLP_STATUS_MESSAGE = 2,
+    OTLP_STATUS_CODE
+};
+
+enum {
+    OTLP_LOG_TIME = 1,
+    OTLP_LOG_ATTRIBUTES = 6,
+    OTLP_LOG_DROPPED,
+    OTLP_LOG_FLAGS,
+    OTLP_LOG_TRACE_ID,
+    OTLP_LOG_SPAN_ID,
+    OTLP_LOG_OBSERVED_TIME,
+    OTLP_LOG_EVENT_NAME
+};
+
+enum {
+    OTLP_PAIR_KEY = 1,
+    OTLP_PAIR_VALUE
+};
+enum {
+    OTLP_LIST_VALUES = 1
+};
+enum {
+    OTLP_ANY_STRING = 1,
+    OTLP_ANY_BOOL,
+    OTLP_ANY_INT,
+    OTLP_ANY_DOUBLE,
+    OTLP_ANY_ARRAY,
+    OTLP_ANY_MAP,
+    OTLP_ANY_BYTES
+};
+
+#endif
