@@ -1,0 +1,215 @@
+#include "view/waterfall.h"
+
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/time.h"
+#include "base/utf8.h"
+#include "genai/evaluation.h"
+#include "model/tree.h"
+#include "view/columns.h"
+#include "json/write.h"
+
+enum {
+    USUAL_COLUMNS = 130,
+    FIGURES_WIDTH = 42,
+    DURATION_WIDTH = 9,
+    TOKENS_WIDTH = 21,
+    DEEPEST_INDENT = 12
+};
+
+#define BOLD "1"
+#define DIM "2"
+#define RED "31"
+#define CYAN "36"
+
+typedef struct drawing {
+    const spb_waterfall *style;
+    spb_workspace *work;
+    spb_buffer *out;
+    spb_str site_prefix;
+    int64_t start, end;
+    size_t name_width, bar_width;
+} drawing;
+
+void spb_waterfall_fit(spb_waterfall *style, int fd) {
+    struct winsize size;
+    bool terminal = ioctl(fd, TIOCGWINSZ, &size) == 0;
+    style->columns = !terminal || !size.ws_col ? USUAL_COLUMNS
+                     : size.ws_col < 78        ? 78
+                     : size.ws_col > 170       ? 170
+                                               : size.ws_col;
+    style->colour =
+        terminal && !spb_cstr(getenv("NO_COLOR")).len && !spb_word_in(spb_cstr(getenv("TERM")), "dumb");
+}
+
+/* An empty code ends the colour. */
+static void paint(const drawing *draw, const char *code) {
+    if (draw->style->colour)
+        spb_buffer_printf(draw->out, "\033[%sm", code);
+}
+
+static int64_t tokens(const spb_span *span, spb_key key) {
+    const spb_value *count = spb_value_of(&span->attrs, key);
+    return count->type == SPB_INT ? count->as.integer : 0;
+}
+
+static void add_heading(const drawing *draw, const spb_trace *trace) {
+    char id[SPB_TRACE_ID_TEXT], when[SPB_TIME_TEXT], took[SPB_TIME_TEXT];
+    int64_t input = 0, output = 0;
+    for (uint32_t i = 0; i < trace->span_count; i++) {
+        input = spb_add_capped(input, tokens(&trace->spans[i], SPB_KEY_INPUT_TOKENS));
+        output = spb_add_capped(output, tokens(&trace->spans[i], SPB_KEY_OUTPUT_TOKENS));
+    }
+    paint(draw, BOLD);
+    spb_add_cell(draw->out, spb_text_of(&spb_trace_root(trace)->emitter->resource, SPB_KEY_SERVICE_NAME), 40);
+    paint(draw, "");
+    spb_buffer_printf(draw->out, "  %s  %s  %s", spb_trace_id_text(id, &trace->id),
+                      spb_format_time(when, draw->start - draw->start % SPB_SECOND),
+                      spb_format_duration(took, draw->end - draw->start));
+    if (input || output)
+        spb_buffer_printf(draw->out, "  %lld in, %lld out", (long long)input, (long long)output);
+    spb_buffer_add_char(draw->out, '\n');
+}
+
+/* `open` has a bit for each level whose span has siblings still to come. */
+static size_t add_branches(const drawing *draw, uint32_t depth, uint32_t open, bool of_span) {
+    depth = depth > DEEPEST_INDENT ? DEEPEST_INDENT : depth;
+    paint(draw, DIM);
+    for (uint32_t level = 1; level <= depth; level++) {
+        bool more = open >> level & 1;
+        spb_buffer_add_cstr(draw->out, level == depth && of_span ? (more ? "├ " : "└ ") : more ? "│ " : "  ");
+    }
+    paint(draw, "");
+    return 2 * (size_t)depth;
+}
+
+static void add_name(const drawing *draw, const spb_span *span, size_t used) {
+    size_t room = draw->name_width > used + 8 ? draw->name_width - used : 8;
+    spb_str title = spb_text_of(&span->attrs, SPB_KEY_SITE_TITLE);
+    room -= spb_add_cell(draw->out, span->name, room);
+    if (title.len && room > 10) {
+        paint(draw, DIM);
+        spb_buffer_add_cstr(draw->out, " · ");
+        room -= 3 + spb_add_cell(draw->out, title, room - 3);
+        paint(draw, "");
+    }
+    spb_add_blanks(draw->out, room + 1);
+}
+
+static size_t column_at(const drawing *draw, int64_t time) {
+    double share = draw->end > draw->start && time > draw->start
+                       ? (double)(time - draw->start) / (double)(draw->end - draw->start)
+                       : 0;
+    return share >= 1 ? draw->bar_width : (size_t)(share * (double)draw->bar_width + 0.5);
+}
+
+static void add_bar(const drawing *draw, const spb_span *span, bool dashed) {
+    size_t from = column_at(draw, span->start), to = column_at(draw, span->end);
+    from -= from == draw->bar_width;
+    spb_add_blanks(draw->out, from);
+    paint(draw, span->status == SPB_STATUS_ERROR ? RED : span->llm ? CYAN : "");
+    if (to <= from) {
+        spb_buffer_add_cstr(draw->out, dashed ? "╎" : "│");
+        from++;
+    }
+    for (; from < to; from++)
+        spb_buffer_add_cstr(draw->out, dashed ? "╍" : "━");
+    paint(draw, "");
+    spb_add_blanks(draw->out, draw->bar_width - from);
+}
+
+static void add_right_aligned(const drawing *draw, spb_str text, size_t width) {
+    size_t len = spb_utf8_count(text);
+    spb_add_blanks(draw->out, len < width ? width - len : 1);
+    spb_buffer_add_str(draw->out, text);
+}
+
+static void add_figures(const drawing *draw, const spb_span *span, spb_str decided_by) {
+    char took[SPB_TIME_TEXT];
+    spb_buffer *out = draw->out;
+    add_right_aligned(draw, spb_cstr(spb_format_duration(took, span->end - span->start)), DURATION_WIDTH);
+    int64_t input = tokens(span, SPB_KEY_INPUT_TOKENS), output = tokens(span, SPB_KEY_OUTPUT_TOKENS);
+    if (input || output || decided_by.len)
+        add_right_aligned(draw,
+                          input || output ? spb_arena_printf(&draw->work->arena, "%lld in, %lld out",
+                                                             (long long)input, (long long)output)
+                                          : SPB_STR(""),
+                          TOKENS_WIDTH);
+    if (decided_by.len) {
+        spb_buffer_add_cstr(out, "  by ");
+        spb_add_cell(out, decided_by, 16);
+    }
+    if (span->status == SPB_STATUS_ERROR) {
+        paint(draw, RED);
+        spb_buffer_add_cstr(out, "  ERROR");
+        spb_str type = spb_text_of(&span->attrs, SPB_KEY_ERROR_TYPE);
+        if (type.len && !spb_word_in(type, "_OTHER")) {
+            spb_buffer_add_char(out, ' ');
+            spb_add_cell(out, type, 40);
+        }
+        paint(draw, "");
+    }
+    spb_buffer_add_char(out, '\n');
+}
+
+static void add_detail(const drawing *draw, const spb_node *node, uint32_t open, spb_str name,
+                       const spb_value *value) {
+    add_branches(draw, node->depth, open, false);
+    paint(draw, DIM);
+    spb_buffer_add_cstr(draw->out, node->first_child == SPB_NO_SPAN ? "    " : "│   ");
+    spb_add_printable(draw->out, name);
+    spb_buffer_add_cstr(draw->out, ": ");
+    paint(draw, "");
+    spb_add_printable(draw->out, value->type == SPB_STRING
+                                     ? spb_text(value)
+                                     : spb_json_text(&draw->work->arena, &draw->work->scratch, value));
+    spb_buffer_add_char(draw->out, '\n');
+}
+
+static void add_details(const drawing *draw, const spb_span *span, const spb_node *node, uint32_t open) {
+    for (uint32_t i = 0; i < span->event_count; i++) {
+        const spb_attrs *attrs = &span->events[i].attrs;
+        if (spb_is_evaluation(&span->events[i]))
+            add_detail(draw, node, open, spb_text_of(attrs, SPB_KEY_EVALUATION_NAME),
+                       spb_value_of(attrs, spb_find(attrs, SPB_KEY_EVALUATION_LABEL)
+                                               ? SPB_KEY_EVALUATION_LABEL
+                                               : SPB_KEY_EVALUATION_VALUE));
+    }
+    if (!draw->style->with_attributes)
+        return;
+    spb_value message = spb_string(span->status_message);
+    if (message.count)
+        add_detail(draw, node, open, SPB_STR("status message"), &message);
+    for (uint32_t i = 0; i < span->attrs.count; i++)
+        add_detail(draw, node, open,
+                   spb_full_name(&draw->work->arena, draw->site_prefix, &span->attrs.items[i]),
+                   &span->attrs.items[i].value);
+}
+
+void spb_render_waterfall(void *context, spb_workspace *work, const spb_cleared *cleared, spb_buffer *out) {
+    const spb_waterfall *style = context;
+    spb_trace trace;
+    spb_tree tree;
+    if (!spb_tree_by_time(&work->arena, cleared->trace, &trace, &tree))
+        return;
+    drawing draw = {style, work, out, cleared->site_prefix,
+                    .bar_width = (style->columns - FIGURES_WIDTH) * 3 / 10};
+    draw.name_width = style->columns - FIGURES_WIDTH - draw.bar_width;
+    spb_trace_extent(&trace, &draw.start, &draw.end);
+    add_heading(&draw, &trace);
+    uint32_t open = 0;
+    for (uint32_t i = 0; i < trace.span_count; i++) {
+        const spb_span *span = &trace.spans[tree.order[i]];
+        const spb_node *node = &tree.nodes[tree.order[i]];
+        uint32_t bit = 1U << (node->depth > DEEPEST_INDENT ? DEEPEST_INDENT : node->depth);
+        open = node->next_sibling == SPB_NO_SPAN ? open & ~bit : open | bit;
+        spb_str decided_by = spb_text_of(&span->attrs, SPB_KEY_SITE_DECIDED_BY);
+        add_name(&draw, span, add_branches(&draw, node->depth, open, true));
+        add_bar(&draw, span, spb_word_in(decided_by, "model"));
+        add_figures(&draw, span, decided_by);
+        add_details(&draw, span, node, open);
+    }
+    spb_buffer_add_char(out, '\n');
+}
