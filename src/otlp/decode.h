@@ -4,7 +4,8 @@
 
 #include "formats/format.h"
 
-/* Reads an ExportTraceServiceRequest into fragments, which borrow from its bytes. */
+/* Reads an ExportTraceServiceRequest into fragments, which borrow from its bytes. A span that is malformed
+ * or has a bad id is a broken part; damage outside the spans fails the request. */
 spb_status spb_decode_request(spb_reading *reading, spb_str request);
 
 #endif
