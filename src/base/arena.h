@@ -20,7 +20,7 @@ typedef struct spb_arena {
 void *spb_arena_alloc_block(spb_arena *arena, size_t size);
 
 /* Uninitialised memory aligned to 8 bytes, or NULL. */
-static inline void *spb_arena_alloc(spb_arena *arena, size_t size) {
+SPB_HOT void *spb_arena_alloc(spb_arena *arena, size_t size) {
 #ifndef __SANITIZE_ADDRESS__ /* There every allocation is a block, so that overruns show. */
     size_t rounded = (size + 7) & ~(size_t)7;
     if (size < arena->left && rounded <= arena->left) {

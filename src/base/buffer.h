@@ -19,11 +19,11 @@ typedef struct spb_buffer {
 char *spb_buffer_grow(spb_buffer *buffer, size_t more);
 
 /* Room for `more` bytes past the end, or NULL. The caller adds what it writes to `len`. */
-static inline char *spb_buffer_reserve(spb_buffer *buffer, size_t more) {
+SPB_HOT char *spb_buffer_reserve(spb_buffer *buffer, size_t more) {
     return more < buffer->capacity - buffer->len ? buffer->data + buffer->len : spb_buffer_grow(buffer, more);
 }
 
-static inline void spb_buffer_add(spb_buffer *buffer, const void *bytes, size_t size) {
+SPB_HOT void spb_buffer_add(spb_buffer *buffer, const void *bytes, size_t size) {
     char *at = size ? spb_buffer_reserve(buffer, size) : NULL;
     if (at) {
         spb_put(at, (spb_str){(const char *)bytes, size});
@@ -31,7 +31,7 @@ static inline void spb_buffer_add(spb_buffer *buffer, const void *bytes, size_t 
     }
 }
 
-static inline void spb_buffer_add_str(spb_buffer *buffer, spb_str text) {
+SPB_HOT void spb_buffer_add_str(spb_buffer *buffer, spb_str text) {
     spb_buffer_add(buffer, text.ptr, text.len);
 }
 

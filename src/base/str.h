@@ -12,6 +12,9 @@ typedef struct spb_str {
     size_t len;
 } spb_str;
 
+/* For the few small functions that run for each key or value, where a call costs more than the body. */
+#define SPB_HOT static inline __attribute__((always_inline))
+
 #define SPB_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define SPB_STR_INIT(literal) \
     { "" literal, sizeof(literal) - 1 }
@@ -53,7 +56,7 @@ static inline bool spb_is_one_of(char c, const char *set) {
 }
 
 /* A word from each end settles short text without a call. */
-static inline bool spb_str_eq(spb_str a, spb_str b) {
+SPB_HOT bool spb_str_eq(spb_str a, spb_str b) {
     size_t len = a.len;
     if (len != b.len)
         return false;
@@ -101,7 +104,7 @@ static inline spb_str spb_str_trim(spb_str text) {
 
 /* Copies text and gives the end of the copy. Most text here is a key or a word, for which two overlapping
  * moves beat a call. */
-static inline char *spb_put(char *at, spb_str text) {
+SPB_HOT char *spb_put(char *at, spb_str text) {
     size_t len = text.len;
     if (len > 32) {
         memcpy(at, text.ptr, len);

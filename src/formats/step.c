@@ -24,7 +24,7 @@ static const spb_str actors[2] = {SPB_STR_INIT("code"), SPB_STR_INIT("model")};
 static const spb_str edges[2] = {SPB_STR_INIT("solid"), SPB_STR_INIT("dashed")};
 
 /* A usual word comes back as the constant itself, so that its address identifies it. */
-static inline spb_value read_word(spb_arena *arena, const spb_value *value, const spb_str usual[2]) {
+SPB_HOT spb_value read_word(spb_arena *arena, const spb_value *value, const spb_str usual[2]) {
     spb_str word = spb_text(value);
     if (!spb_str_eq(word, usual[0]) && !spb_str_eq(word, usual[1]))
         word = spb_arena_lower(arena, spb_as_text(arena, value));

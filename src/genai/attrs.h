@@ -4,25 +4,25 @@
 
 #include "genai/keys.h"
 
-static inline spb_attr spb_known_attr(spb_key key, spb_value value) {
+SPB_HOT spb_attr spb_known_attr(spb_key key, spb_value value) {
     const spb_key_info *info = &spb_keys[key];
     return (spb_attr){info->name.ptr, (uint32_t)info->name.len, (uint16_t)key, info->class, info->flags,
                       value};
 }
 
-static inline void spb_add_attr(spb_arena *arena, spb_attrs *attrs, spb_attr attr) {
+SPB_HOT void spb_add_attr(spb_arena *arena, spb_attrs *attrs, spb_attr attr) {
     spb_attr *added = spb_attrs_append(arena, attrs);
     if (added)
         *added = attr;
 }
 
 /* The value must have the key's type already. */
-static inline void spb_add(spb_arena *arena, spb_attrs *attrs, spb_key key, spb_value value) {
+SPB_HOT void spb_add(spb_arena *arena, spb_attrs *attrs, spb_key key, spb_value value) {
     spb_add_attr(arena, attrs, spb_known_attr(key, value));
 }
 
 /* Adds nothing for empty text. */
-static inline void spb_add_text(spb_arena *arena, spb_attrs *attrs, spb_key key, spb_str text) {
+SPB_HOT void spb_add_text(spb_arena *arena, spb_attrs *attrs, spb_key key, spb_str text) {
     if (text.len)
         spb_add(arena, attrs, key, spb_string(text));
 }

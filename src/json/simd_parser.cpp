@@ -68,7 +68,7 @@ void convert_container(element source, spb_arena *arena, spb_value &value);
     }
 }
 
-void convert_container(element source, spb_arena *arena, spb_value &value) {
+[[gnu::flatten]] void convert_container(element source, spb_arena *arena, spb_value &value) {
     value = {};
     if (source.is_object()) {
         simdjson::dom::object object = source.get_object().value_unsafe();

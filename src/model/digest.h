@@ -9,7 +9,7 @@
 #include "model/value.h"
 
 /* A tag letter, then eight little-endian bytes. */
-static inline void spb_digest_word(spb_buffer *out, char tag, uint64_t word) {
+SPB_HOT void spb_digest_word(spb_buffer *out, char tag, uint64_t word) {
     char *at = spb_buffer_reserve(out, 9);
     if (!at)
         return;
@@ -23,7 +23,7 @@ static inline void spb_digest_int(spb_buffer *out, int64_t number) {
     spb_digest_word(out, 'i', (uint64_t)number);
 }
 
-static inline void spb_digest_text(spb_buffer *out, spb_str text) {
+SPB_HOT void spb_digest_text(spb_buffer *out, spb_str text) {
     spb_digest_word(out, 's', text.len);
     spb_buffer_add_str(out, text);
 }

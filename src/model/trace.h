@@ -126,7 +126,7 @@ bool spb_attrs_reserve(spb_arena *arena, spb_attrs *attrs, uint32_t count);
 bool spb_trace_reserve(spb_arena *arena, spb_trace *trace, uint32_t span_count);
 
 /* Each of these gives a new entry at the end, or NULL. Earlier entries may move. */
-static inline spb_attr *spb_attrs_append(spb_arena *arena, spb_attrs *attrs) {
+SPB_HOT spb_attr *spb_attrs_append(spb_arena *arena, spb_attrs *attrs) {
     return attrs->count < attrs->capacity || spb_attrs_reserve(arena, attrs, 1)
                ? &attrs->items[attrs->count++]
                : NULL;

@@ -26,8 +26,8 @@ typedef enum spb_type {
 typedef struct spb_member spb_member;
 
 typedef struct spb_value {
-    uint8_t type;
-    bool constant;  /* Text of our own, which needs no redaction. */
+    uint16_t type;
+    uint16_t constant;  /* Text of our own, which needs no redaction. */
     uint32_t count; /* Bytes, items or members. */
     union {
         bool boolean;

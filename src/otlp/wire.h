@@ -23,27 +23,27 @@ static inline size_t spb_varint_size(uint64_t number) {
 }
 
 /* The spb_put_ functions write to memory that the caller has reserved, and give the end. */
-static inline char *spb_put_varint(char *at, uint64_t number) {
+SPB_HOT char *spb_put_varint(char *at, uint64_t number) {
     for (; number >= 0x80; number >>= 7)
         *at++ = (char)(number | 0x80);
     *at = (char)number;
     return at + 1;
 }
 
-static inline char *spb_put_tag(char *at, unsigned field, spb_wire_type type) {
+SPB_HOT char *spb_put_tag(char *at, unsigned field, spb_wire_type type) {
     return spb_put_varint(at, field << 3 | type);
 }
 
-static inline char *spb_put_length(char *at, unsigned field, size_t length) {
+SPB_HOT char *spb_put_length(char *at, unsigned field, size_t length) {
     return spb_put_varint(spb_put_tag(at, field, SPB_DELIMITED), length);
 }
 
-static inline char *spb_put_fixed64(char *at, unsigned field, uint64_t number) {
+SPB_HOT char *spb_put_fixed64(char *at, unsigned field, uint64_t number) {
     number = htole64(number);
     return spb_put(spb_put_tag(at, field, SPB_FIXED64), (spb_str){(const char *)&number, sizeof number});
 }
 
-static inline char *spb_put_fixed32(char *at, unsigned field, uint32_t number) {
+SPB_HOT char *spb_put_fixed32(char *at, unsigned field, uint32_t number) {
     number = htole32(number);
     return spb_put(spb_put_tag(at, field, SPB_FIXED32), (spb_str){(const char *)&number, sizeof number});
 }
@@ -53,13 +53,13 @@ static inline void spb_wrote_until(spb_buffer *out, const char *end) {
 }
 
 /* These two leave out a field that has its default value. */
-static inline void spb_write_varint(spb_buffer *out, unsigned field, uint64_t number) {
+SPB_HOT void spb_write_varint(spb_buffer *out, unsigned field, uint64_t number) {
     char *at = number ? spb_buffer_reserve(out, SPB_FIELD_ROOM) : NULL;
     if (at)
         spb_wrote_until(out, spb_put_varint(spb_put_tag(at, field, SPB_VARINT), number));
 }
 
-static inline void spb_write_text(spb_buffer *out, unsigned field, spb_str text) {
+SPB_HOT void spb_write_text(spb_buffer *out, unsigned field, spb_str text) {
     char *at = text.len ? spb_buffer_reserve(out, SPB_FIELD_ROOM + text.len) : NULL;
     if (at)
         spb_wrote_until(out, spb_put(spb_put_length(at, field, text.len), text));
@@ -71,7 +71,7 @@ enum {
 };
 
 /* Gives where the message's body starts, for spb_close_message. */
-static inline size_t spb_open_message(spb_buffer *out, unsigned field) {
+SPB_HOT size_t spb_open_message(spb_buffer *out, unsigned field) {
     char *at = spb_buffer_reserve(out, SPB_FIELD_ROOM);
     if (at)
         spb_wrote_until(out, spb_put_tag(at, field, SPB_DELIMITED) + SPB_USUAL_LENGTH_SIZE);
@@ -97,7 +97,7 @@ typedef struct spb_wire_field {
     spb_str bytes;   /* Of a delimited one. */
 } spb_wire_field;
 
-static inline bool spb_take_varint(spb_str *message, uint64_t *number) {
+SPB_HOT bool spb_take_varint(spb_str *message, uint64_t *number) {
     *number = 0;
     for (size_t i = 0; i < message->len && i < 10; i++) {
         unsigned char byte = (unsigned char)message->ptr[i];
@@ -113,7 +113,7 @@ static inline bool spb_take_varint(spb_str *message, uint64_t *number) {
 
 /* Takes a field off the front of a message. False at its end, and also, with bytes left, if it is malformed.
  */
-static inline bool spb_take_field(spb_str *message, spb_wire_field *field) {
+SPB_HOT bool spb_take_field(spb_str *message, spb_wire_field *field) {
     spb_str rest = *message;
     uint64_t tag, size = 0;
     if (!spb_take_varint(&rest, &tag) || tag < 8 || tag > UINT32_MAX)
