@@ -9,6 +9,15 @@
 #include <emmintrin.h>
 #endif
 
+/* Compiles one function twice, for x86-64 as such and with AVX2; the loader picks. Sanitizers cannot run
+ * as early as that choice is made. */
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__) && \
+    !defined(__SANITIZE_ADDRESS__)
+#define SPB_FOR_EACH_PROCESSOR __attribute__((target_clones("avx2", "default")))
+#else
+#define SPB_FOR_EACH_PROCESSOR
+#endif
+
 typedef unsigned char spb_bytes16 __attribute__((vector_size(16)));
 /* What a comparison gives: each lane is all ones or zero. */
 typedef signed char spb_lanes16 __attribute__((vector_size(16)));

@@ -18,7 +18,20 @@ SPB_HOT void spb_add_attr(spb_arena *arena, spb_attrs *attrs, spb_attr attr) {
 
 /* The value must have the key's type already. */
 SPB_HOT void spb_add(spb_arena *arena, spb_attrs *attrs, spb_key key, spb_value value) {
-    spb_add_attr(arena, attrs, spb_known_attr(key, value));
+    const spb_key_info *info = &spb_keys[key];
+    spb_attr *added = spb_attrs_append(arena, attrs);
+    if (!added)
+        return;
+    /* Field by field: copying a struct that was just built stalls the processor on its own stores. */
+    added->name = info->name.ptr;
+    added->name_len = (uint32_t)info->name.len;
+    added->key = (uint16_t)key;
+    added->class = info->class;
+    added->flags = info->flags;
+    added->value.type = value.type;
+    added->value.constant = value.constant;
+    added->value.count = value.count;
+    added->value.as = value.as;
 }
 
 /* Adds nothing for empty text. */

@@ -8,28 +8,26 @@ enum {
     LONGEST_SCALAR = 1 << 20
 };
 
-/* One bit for each byte of a block. */
+/* One bit for each byte of a block. Marks are brackets and line ends. */
 typedef struct block_bits {
-    uint64_t quotes, backslashes, opens, closes, newlines;
+    uint64_t quotes, backslashes, marks;
 } block_bits;
 
-static inline block_bits classify(const char *bytes) {
+SPB_HOT block_bits classify(const char *bytes) {
     block_bits bits = {0};
 #pragma GCC unroll 4
     for (int at = 0; at < BLOCK; at += 16) {
         spb_bytes16 part = spb_load16(bytes + at), folded = part | 0x20; /* '[' becomes '{', ']' '}'. */
         bits.quotes |= spb_lane_bits(part == '"') << at;
         bits.backslashes |= spb_lane_bits(part == '\\') << at;
-        bits.opens |= spb_lane_bits(folded == '{') << at;
-        bits.closes |= spb_lane_bits(folded == '}') << at;
-        bits.newlines |= spb_lane_bits(part == '\n') << at;
+        bits.marks |= spb_lane_bits((folded == '{') | (folded == '}') | (part == '\n')) << at;
     }
     return bits;
 }
 
 /* The bytes that an escape consumes. `carry` links one block to the next. Adding its first bit to a run of
  * backslashes carries to the byte after the run, which is escaped if the two differ in parity. */
-static inline uint64_t escaped_bytes(uint64_t backslashes, uint64_t *carry) {
+SPB_HOT uint64_t escaped_bytes(uint64_t backslashes, uint64_t *carry) {
     const uint64_t even = 0x5555555555555555U;
     uint64_t escaped = *carry, after_odd_start;
     backslashes &= ~escaped;
@@ -37,16 +35,6 @@ static inline uint64_t escaped_bytes(uint64_t backslashes, uint64_t *carry) {
     *carry = __builtin_add_overflow(backslashes, starts & ~even, &after_odd_start);
     uint64_t after_even_start = backslashes + (starts & even);
     return escaped | (((after_even_start & ~even) | (after_odd_start & even)) & ~backslashes);
-}
-
-/* Each bit becomes the parity of the bits up to it: set from an opening quote until the closing one. */
-static inline uint64_t running_parity(uint64_t bits) {
-    bits ^= bits << 1;
-    bits ^= bits << 2;
-    bits ^= bits << 4;
-    bits ^= bits << 8;
-    bits ^= bits << 16;
-    return bits ^ bits << 32;
 }
 
 /* Whether the line after `newline` starts an object where JSON allows none. */
@@ -57,52 +45,53 @@ static bool starts_stray_object(spb_str text, size_t newline) {
     return before.len && !spb_is_one_of(before.ptr[before.len - 1], "[,:");
 }
 
-/* Follows a block's brackets and line ends. On a verdict, `scan->at` is just past the deciding byte. */
-static inline spb_frame_kind follow_marks(spb_record_scan *scan, spb_str text, const block_bits *bits,
-                                          uint64_t strings, uint64_t valid) {
-    uint64_t marks = (((bits->opens | bits->closes) & ~strings) | bits->newlines) & valid;
-    for (; marks; marks &= marks - 1) {
-        int offset = __builtin_ctzll(marks);
-        spb_frame_kind verdict = SPB_FRAME_NEED_MORE;
-        if (!(bits->newlines >> offset & 1)) {
-            scan->depth += 2 * (int64_t)(bits->opens >> offset & 1) - 1;
-            if (scan->depth == 0)
-                verdict = SPB_FRAME_RECORD;
-        } else if (strings >> offset & 1) {
-            verdict = SPB_FRAME_OPEN_STRING;
-        } else if (scan->depth > SPB_MAX_DEPTH) { /* Bounds how often unclosed lines are scanned again. */
-            verdict = SPB_FRAME_TOO_DEEP;
-        } else if (starts_stray_object(text, scan->at + (size_t)offset)) {
-            verdict = SPB_FRAME_CUT_SHORT;
-        } else {
-            scan->lines++;
-        }
-        if (verdict != SPB_FRAME_NEED_MORE) {
-            scan->at += (size_t)offset + 1;
-            return verdict;
-        }
-    }
+SPB_HOT spb_frame_kind follow_line_end(spb_record_scan *scan, spb_str text, size_t at, bool in_string) {
+    if (in_string)
+        return SPB_FRAME_OPEN_STRING;
+    if (scan->depth > SPB_MAX_DEPTH) /* Bounds how often unclosed lines are scanned again. */
+        return SPB_FRAME_TOO_DEEP;
+    if (starts_stray_object(text, at))
+        return SPB_FRAME_CUT_SHORT;
+    scan->lines++;
     return SPB_FRAME_NEED_MORE;
 }
 
-/* Scans on to the record's end. Without a verdict, `saved` is left at the last whole block. */
-static spb_frame_kind scan_record(spb_record_scan *saved, spb_str text) {
-    spb_record_scan scan = *saved;
-    for (;; scan.at += BLOCK) {
-        size_t left = text.len - scan.at;
-        if (left <= BLOCK)
-            *saved = scan;
-        block_bits bits = classify(text.ptr + scan.at);
-        uint64_t quotes = bits.quotes & ~escaped_bytes(bits.backslashes, &scan.escaped);
-        uint64_t strings = running_parity(quotes) ^ scan.in_string;
-        scan.in_string = 0 - (strings >> 63);
-        uint64_t valid = left < BLOCK ? (UINT64_C(1) << left) - 1 : UINT64_MAX;
-        spb_frame_kind verdict = follow_marks(&scan, text, &bits, strings, valid);
-        if (verdict != SPB_FRAME_NEED_MORE)
-            *saved = scan;
-        if (verdict != SPB_FRAME_NEED_MORE || left <= BLOCK)
+/* Follows the marks among the first `size` bytes of a block. On a verdict, `scan->at` is just past the
+ * deciding byte. */
+SPB_HOT spb_frame_kind scan_block(spb_record_scan *scan, spb_str text, size_t size) {
+    block_bits bits = classify(text.ptr + scan->at);
+    uint64_t quotes = bits.quotes & ~escaped_bytes(bits.backslashes, &scan->escaped);
+    for (uint64_t marks = size < BLOCK ? bits.marks & ((UINT64_C(1) << size) - 1) : bits.marks; marks;
+         marks &= marks - 1) {
+        size_t at = scan->at + (size_t)__builtin_ctzll(marks);
+        bool in_string = scan->in_string ^ __builtin_parityll(quotes & (marks ^ (marks - 1)));
+        spb_frame_kind verdict = SPB_FRAME_NEED_MORE;
+        if (text.ptr[at] == '\n')
+            verdict = follow_line_end(scan, text, at, in_string);
+        else if ((scan->depth += in_string ? 0 : (text.ptr[at] & 2) - 1) == 0) /* That bit opens. */
+            verdict = SPB_FRAME_RECORD;
+        if (verdict != SPB_FRAME_NEED_MORE) {
+            scan->at = at + 1;
             return verdict;
+        }
     }
+    scan->in_string ^= __builtin_parityll(quotes);
+    scan->at += BLOCK;
+    return SPB_FRAME_NEED_MORE;
+}
+
+/* Scans on to the record's end. Without a verdict, `saved` is left before the last block, which more text
+ * may yet fill. */
+SPB_FOR_EACH_PROCESSOR static spb_frame_kind scan_record(spb_record_scan *saved, spb_str text) {
+    spb_record_scan scan = *saved;
+    spb_frame_kind verdict = SPB_FRAME_NEED_MORE;
+    while (verdict == SPB_FRAME_NEED_MORE && text.len - scan.at > BLOCK)
+        verdict = scan_block(&scan, text, BLOCK);
+    *saved = scan;
+    if (verdict == SPB_FRAME_NEED_MORE &&
+        (verdict = scan_block(&scan, text, text.len - scan.at)) != SPB_FRAME_NEED_MORE)
+        *saved = scan;
+    return verdict;
 }
 
 static void pass_byte(spb_framer *framer, spb_str *text) {

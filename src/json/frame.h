@@ -32,8 +32,8 @@ typedef struct spb_record_scan {
     size_t at;
     uint64_t lines;
     int64_t depth;
-    uint64_t in_string; /* All ones or zero. */
-    uint64_t escaped;   /* 1 if the next byte follows a backslash. */
+    bool in_string;
+    uint64_t escaped; /* 1 if the next byte follows a backslash. */
 } spb_record_scan;
 
 /* A zeroed struct stands at the start of a stream. */

@@ -27,8 +27,8 @@ typedef struct spb_member spb_member;
 
 typedef struct spb_value {
     uint16_t type;
-    uint16_t constant;  /* Text of our own, which needs no redaction. */
-    uint32_t count; /* Bytes, items or members. */
+    uint16_t constant; /* Text of our own, which needs no redaction. */
+    uint32_t count;    /* Bytes, items or members. */
     union {
         bool boolean;
         int64_t integer;

@@ -4,7 +4,7 @@
 #include "otlp/wire.h"
 
 /* The size of an AnyValue that holds a scalar. */
-static inline size_t scalar_size(const spb_value *value) {
+SPB_HOT size_t scalar_size(const spb_value *value) {
     switch (value->type) {
     case SPB_STRING:
     case SPB_BYTES:
@@ -16,7 +16,7 @@ static inline size_t scalar_size(const spb_value *value) {
     }
 }
 
-static inline char *put_scalar(char *at, const spb_value *value) {
+SPB_HOT char *put_scalar(char *at, const spb_value *value) {
     uint64_t bits;
     switch (value->type) {
     case SPB_STRING:
@@ -37,24 +37,36 @@ static inline char *put_scalar(char *at, const spb_value *value) {
 
 static void write_value(spb_buffer *out, unsigned field, const spb_value *value);
 
-/* A KeyValue whose key is `prefix` and `name`. */
-static inline void write_pair(spb_buffer *out, unsigned field, spb_str prefix, spb_str name,
+SPB_HOT char *put_key(char *at, spb_str prefix, spb_str name) {
+    at = spb_put_length(at, OTLP_PAIR_KEY, prefix.len + name.len);
+    return spb_put(prefix.len ? spb_put(at, prefix) : at, name);
+}
+
+static void write_nested_pair(spb_buffer *out, unsigned field, spb_str prefix, spb_str name,
                               const spb_value *value) {
-    size_t key_size = prefix.len + name.len;
-    bool nested = spb_is_container(value);
-    size_t value_size = nested ? 0 : scalar_size(value), body = nested ? spb_open_message(out, field) : 0;
-    char *at = spb_buffer_reserve(out, key_size + value_size + 3 * (size_t)SPB_FIELD_ROOM);
+    size_t body = spb_open_message(out, field);
+    char *at = spb_buffer_reserve(out, prefix.len + name.len + SPB_FIELD_ROOM);
+    if (at)
+        spb_wrote_until(out, put_key(at, prefix, name));
+    write_value(out, OTLP_PAIR_VALUE, value);
+    spb_close_message(out, body);
+}
+
+/* A KeyValue whose key is `prefix` and `name`. A scalar's size is known before it is written. */
+SPB_HOT void write_pair(spb_buffer *out, unsigned field, spb_str prefix, spb_str name,
+                        const spb_value *value) {
+    if (spb_is_container(value)) {
+        write_nested_pair(out, field, prefix, name, value);
+        return;
+    }
+    const spb_value scalar = *value; /* A copy, which the bytes written cannot alias. */
+    size_t key_size = prefix.len + name.len, value_size = scalar_size(&scalar);
+    size_t size = 2 + spb_varint_size(key_size) + key_size + spb_varint_size(value_size) + value_size;
+    char *at = spb_buffer_reserve(out, size + SPB_FIELD_ROOM);
     if (!at)
         return;
-    if (!nested)
-        at = spb_put_length(
-            at, field, 2 + spb_varint_size(key_size) + key_size + spb_varint_size(value_size) + value_size);
-    at = spb_put(spb_put(spb_put_length(at, OTLP_PAIR_KEY, key_size), prefix), name);
-    spb_wrote_until(out, nested ? at : put_scalar(spb_put_length(at, OTLP_PAIR_VALUE, value_size), value));
-    if (nested) {
-        write_value(out, OTLP_PAIR_VALUE, value);
-        spb_close_message(out, body);
-    }
+    at = put_key(spb_put_length(at, field, size), prefix, name);
+    spb_wrote_until(out, put_scalar(spb_put_length(at, OTLP_PAIR_VALUE, value_size), &scalar));
 }
 
 static void write_value(spb_buffer *out, unsigned field, const spb_value *value) {

@@ -18,13 +18,13 @@ enum {
     SPB_FIELD_ROOM = 12
 };
 
-static inline size_t spb_varint_size(uint64_t number) {
-    return (size_t)(70 - __builtin_clzll(number | 1)) / 7;
+SPB_HOT size_t spb_varint_size(uint64_t number) {
+    return number < 0x80 ? 1 : (size_t)(63 - __builtin_clzll(number)) / 7 + 1;
 }
 
 /* The spb_put_ functions write to memory that the caller has reserved, and give the end. */
 SPB_HOT char *spb_put_varint(char *at, uint64_t number) {
-    for (; number >= 0x80; number >>= 7)
+    for (; __builtin_expect(number >= 0x80, 0); number >>= 7)
         *at++ = (char)(number | 0x80);
     *at = (char)number;
     return at + 1;
