@@ -1,6 +1,6 @@
 #include "genai/documents.h"
 
-#include "model/coerce.h"
+#include "genai/translation.h"
 
 enum {
     DOC,
@@ -21,6 +21,20 @@ static bool reads_as_id(spb_str text) {
     for (size_t i = 0; i < text.len; i++)
         blanks += spb_is_space(text.ptr[i]);
     return text.len > 0 && text.len <= 128 && blanks <= 2;
+}
+
+/* Frameworks and vector stores have other names for both, and LangChain keeps them in `metadata`. */
+static void pick_fields(const spb_value *document, const spb_value **fields) {
+    spb_pick(document, field_names, FIELD_COUNT, fields);
+    if (fields[ID]->type == SPB_NULL && fields[DOC]->type == SPB_NULL) {
+        const char *names = "id|document.id|document_id|doc_id|id_|_id|node_id";
+        fields[ID] =
+            spb_either(spb_peek(document, names), spb_peek(spb_peek(document, "metadata|node"), names));
+    }
+    if (fields[SCORE]->type == SPB_NULL) {
+        const char *names = "score|document.score|relevance_score|similarity|_score";
+        fields[SCORE] = spb_either(spb_peek(document, names), spb_peek(spb_get(document, "metadata"), names));
+    }
 }
 
 /* Empty if the document has none. */
@@ -47,7 +61,7 @@ void spb_add_documents(spb_arena *arena, spb_span *span, spb_str fallback, const
     bool all_ids = true, all_scores = true, all_used = true;
     for (uint32_t i = 0; i < count; i++) {
         const spb_value *fields[FIELD_COUNT];
-        spb_pick(&documents->as.items[i], field_names, FIELD_COUNT, fields);
+        pick_fields(&documents->as.items[i], fields);
         ids[i] = spb_string(document_id(arena, fields));
         scores[i] = spb_double(0);
         used[i] = spb_bool(false);
@@ -65,7 +79,7 @@ void spb_add_documents(spb_arena *arena, spb_span *span, spb_str fallback, const
 
 static bool translate_document(spb_arena *arena, const spb_value *source, spb_value *document) {
     const spb_value *fields[FIELD_COUNT];
-    spb_pick(source, field_names, FIELD_COUNT, fields);
+    pick_fields(source, fields);
     spb_str id = document_id(arena, fields);
     spb_member *members = SPB_NEW_ARRAY(arena, spb_member, spb_member_count(source) + 2);
     double score;
@@ -81,7 +95,8 @@ static bool translate_document(spb_arena *arena, const spb_value *source, spb_va
         spb_member member = source->as.members[i];
         int64_t tokens;
         bool used;
-        if (value == fields[ID] || value == fields[SCORE] || (value == fields[DOC] && doc_in_id) ||
+        if (spb_str_eq(member.key, field_names[ID]) || spb_str_eq(member.key, field_names[SCORE]) ||
+            value == fields[ID] || value == fields[SCORE] || (value == fields[DOC] && doc_in_id) ||
             (value == fields[CHUNK] && chunk_in_id))
             continue;
         if (value == fields[TOKENS] && spb_as_int(value, &tokens))
@@ -95,6 +110,8 @@ static bool translate_document(spb_arena *arena, const spb_value *source, spb_va
 }
 
 bool spb_translate_documents(spb_arena *arena, const spb_value *source, spb_value *documents) {
+    if (source->type == SPB_MAP && source->count == 1) /* As in {"documents": [...]}. */
+        source = spb_child(source, 0);
     *documents = source->type == SPB_ARRAY ? spb_container_clone(arena, source) : spb_null;
     for (uint32_t i = 0; i < documents->count; i++)
         if (!translate_document(arena, &source->as.items[i], spb_writable_child(documents, i)))
