@@ -43,7 +43,7 @@ static inline bool spb_is_alnum(int c) {
 }
 
 static inline bool spb_is_space(int c) {
-    return c == ' ' || c == '\n' || c == '\r' || c == '\t';
+    return c <= ' ' && (c == ' ' || c == '\n' || c == '\r' || c == '\t');
 }
 
 static inline char spb_lower(char c) {
@@ -94,7 +94,7 @@ static inline bool spb_str_strip(spb_str *text, spb_str prefix) {
     return true;
 }
 
-static inline spb_str spb_str_trim(spb_str text) {
+SPB_HOT spb_str spb_str_trim(spb_str text) {
     while (text.len && spb_is_space(text.ptr[0]))
         text = spb_str_from(text, 1);
     while (text.len && spb_is_space(text.ptr[text.len - 1]))

@@ -76,7 +76,8 @@ static bool edge_is_implied(const spb_step *step) {
 static void describe_model_call(spb_arena *arena, const spb_step *step, const spb_step_model *model,
                                 spb_span *span) {
     spb_set_operation(arena, span, SPB_OP_CHAT);
-    spb_add_text(arena, &span->attrs, SPB_KEY_PROVIDER, model->provider);
+    if (model->provider.len)
+        spb_add(arena, &span->attrs, SPB_KEY_PROVIDER, spb_constant(model->provider));
     spb_add_text(arena, &span->attrs, SPB_KEY_REQUEST_MODEL, model->name);
     if (step->tokens_in >= 0)
         spb_add(arena, &span->attrs, SPB_KEY_INPUT_TOKENS, spb_int(step->tokens_in));

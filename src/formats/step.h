@@ -16,7 +16,8 @@ typedef struct spb_step {
 
 /* The model that a run's model steps used. */
 typedef struct spb_step_model {
-    spb_str provider, name;
+    spb_str provider; /* From spb_split_model_id, so text of our own. */
+    spb_str name;
 } spb_step_model;
 
 /* `place` says where the step is, for messages; its name is ignored. */

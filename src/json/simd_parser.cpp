@@ -6,9 +6,6 @@
 
 #include "json/simd_parser.h"
 
-using simdjson::dom::element;
-using simdjson::dom::element_type;
-
 struct spb_simd_parser {
     simdjson::dom::parser dom;
 };
@@ -17,83 +14,110 @@ namespace {
 
 // A parser keeps buffers of some ten times its largest document; past this size they are given back.
 constexpr size_t largest_kept_capacity = size_t{4} << 20;
-// simdjson's count of a container's entries stops here.
-constexpr size_t largest_stored_count = 0xFFFFFF;
 
-template <typename Container> size_t count_entries(const Container &container) {
-    size_t count = container.size();
-    if (count == largest_stored_count) {
-        count = 0;
-        for (auto at = container.begin(); at != container.end(); ++at)
-            count++;
-    }
-    return count;
-}
+// Reads simdjson's tape, whose layout is documented in its doc/tape.md. Going through dom::element takes
+// twice as long. Each word has a type letter in its top byte; a number has a second word.
+class tape_reader {
+  public:
+    tape_reader(const simdjson::dom::document &document, spb_arena *for_containers)
+        : tape(document.tape.get()), strings(reinterpret_cast<const char *>(document.string_buf.get())),
+          arena(for_containers) {}
 
-inline void set_string(spb_value &value, std::string_view text) {
-    value = {SPB_STRING, false, static_cast<uint32_t>(text.size()), {}};
-    value.as.text = text.data();
-}
-
-// Integers stay exact: one past int64 becomes its digits.
-void convert_unsigned(uint64_t number, spb_arena *arena, spb_value &value) {
-    constexpr size_t most_digits = 20;
-    char *digits = static_cast<char *>(spb_arena_alloc(arena, most_digits));
-    value = {};
-    if (digits != nullptr)
-        set_string(value, {digits, static_cast<size_t>(
-                                       std::to_chars(digits, digits + most_digits, number).ptr - digits)});
-}
-
-void convert_container(element source, spb_arena *arena, spb_value &value);
-
-[[gnu::always_inline]] inline void convert(element source, spb_arena *arena, spb_value &value) {
-    element_type type = source.type();
-    if (type == element_type::STRING) {
-        set_string(value, source.get_string().value_unsafe());
-    } else if (type == element_type::INT64) {
-        value = {SPB_INT, false, 0, {}};
-        value.as.integer = source.get_int64().value_unsafe();
-    } else if (type == element_type::DOUBLE) {
-        value = {SPB_DOUBLE, false, 0, {}};
-        value.as.real = source.get_double().value_unsafe();
-    } else if (type == element_type::OBJECT || type == element_type::ARRAY) {
-        convert_container(source, arena, value);
-    } else if (type == element_type::BOOL) {
-        value = {SPB_BOOL, false, 0, {source.get_bool().value_unsafe()}};
-    } else if (type == element_type::UINT64) {
-        convert_unsigned(source.get_uint64().value_unsafe(), arena, value);
-    } else {
-        value = {};
-    }
-}
-
-[[gnu::flatten]] void convert_container(element source, spb_arena *arena, spb_value &value) {
-    value = {};
-    if (source.is_object()) {
-        simdjson::dom::object object = source.get_object().value_unsafe();
-        size_t count = count_entries(object);
-        spb_member *member = SPB_NEW_ARRAY(arena, spb_member, count);
-        if (member == nullptr)
-            return;
-        value = {SPB_MAP, false, static_cast<uint32_t>(count), {}};
-        value.as.members = member;
-        for (auto at = object.begin(), end = object.end(); at != end; ++at, ++member) {
-            member->key = {at.key_c_str(), at.key_length()};
-            convert(at.value(), arena, member->value);
+    // Gives the word after the value.
+    [[gnu::always_inline]] const uint64_t *read(const uint64_t *word, spb_value &value) const {
+        char type = static_cast<char>(*word >> 56);
+        if (type == '"') {
+            spb_str text = text_at(word);
+            value = {SPB_STRING, false, static_cast<uint32_t>(text.len), {}};
+            value.as.text = text.ptr;
+            return word + 1;
         }
-    } else {
-        simdjson::dom::array array = source.get_array().value_unsafe();
-        size_t count = count_entries(array);
-        spb_value *item = SPB_NEW_ARRAY(arena, spb_value, count);
-        if (item == nullptr)
-            return;
-        value = {SPB_ARRAY, false, static_cast<uint32_t>(count), {}};
-        value.as.items = item;
-        for (element child : array)
-            convert(child, arena, *item++);
+        if (type == 'l' || type == 'd') {
+            value = {static_cast<uint16_t>(type == 'l' ? SPB_INT : SPB_DOUBLE), false, 0, {}};
+            memcpy(&value.as, word + 1, sizeof *word);
+            return word + 2;
+        }
+        return read_other(word, type, value);
     }
-}
+
+  private:
+    // A container's word holds its count, which stops at this, and where its last word ends.
+    static constexpr size_t largest_stored_count = 0xFFFFFF;
+
+    spb_str text_at(const uint64_t *word) const {
+        const char *stored = strings + (*word << 8 >> 8);
+        uint32_t length = 0;
+        memcpy(&length, stored, sizeof length);
+        return {stored + sizeof length, length};
+    }
+
+    const uint64_t *after(const uint64_t *word) const {
+        char type = static_cast<char>(*word >> 56);
+        return type == '{' || type == '[' ? tape + static_cast<uint32_t>(*word)
+                                          : word + (type == 'l' || type == 'd' || type == 'u' ? 2 : 1);
+    }
+
+    size_t count_entries(const uint64_t *container, size_t words_an_entry) const {
+        size_t count = *container >> 32 & largest_stored_count;
+        if (count < largest_stored_count)
+            return count;
+        count = 0;
+        for (const uint64_t *word = container + 1, *end = after(container) - 1; word != end;
+             word = after(word))
+            count++;
+        return count / words_an_entry;
+    }
+
+    void read_object(const uint64_t *word, spb_value &value) const {
+        size_t count = count_entries(word++, 2);
+        spb_member *member = SPB_NEW_ARRAY(arena, spb_member, count);
+        value = {SPB_MAP, false, member != nullptr ? static_cast<uint32_t>(count) : 0, {}};
+        value.as.members = member;
+        for (uint32_t left = value.count; left > 0; left--, member++) {
+            member->key = text_at(word);
+            word = read(word + 1, member->value);
+        }
+    }
+
+    void read_array(const uint64_t *word, spb_value &value) const {
+        size_t count = count_entries(word++, 1);
+        spb_value *item = SPB_NEW_ARRAY(arena, spb_value, count);
+        value = {SPB_ARRAY, false, item != nullptr ? static_cast<uint32_t>(count) : 0, {}};
+        value.as.items = item;
+        for (uint32_t left = value.count; left > 0; left--)
+            word = read(word, *item++);
+    }
+
+    // Integers stay exact: one past int64 becomes its digits.
+    void read_unsigned(uint64_t number, spb_value &value) const {
+        constexpr size_t most_digits = 20;
+        char *digits = static_cast<char *>(spb_arena_alloc(arena, most_digits));
+        if (digits == nullptr)
+            return;
+        value = {SPB_STRING,
+                 false,
+                 static_cast<uint32_t>(std::to_chars(digits, digits + most_digits, number).ptr - digits),
+                 {}};
+        value.as.text = digits;
+    }
+
+    [[gnu::noinline]] const uint64_t *read_other(const uint64_t *word, char type, spb_value &value) const {
+        value = {};
+        if (type == '{')
+            read_object(word, value);
+        else if (type == '[')
+            read_array(word, value);
+        else if (type == 'u')
+            read_unsigned(word[1], value);
+        else if (type != 'n')
+            value = {SPB_BOOL, false, 0, {type == 't'}};
+        return after(word);
+    }
+
+    const uint64_t *tape;
+    const char *strings;
+    spb_arena *arena;
+};
 
 } // namespace
 
@@ -113,18 +137,17 @@ spb_simd_result spb_simd_parse(spb_simd_parser *parser, spb_str text, bool padde
         dom = simdjson::dom::parser();
         capacity = 0;
     }
-    element root;
     simdjson::error_code code = simdjson::SUCCESS;
     if (capacity <= text.len)
         code = dom.allocate(text.len + text.len / 4 + simdjson::SIMDJSON_PADDING, SPB_MAX_DEPTH + 1);
     if (code == simdjson::SUCCESS)
-        code = dom.parse(text.ptr, text.len, !padded).get(root);
+        code = dom.parse(text.ptr, text.len, !padded).error();
     if (code == simdjson::MEMALLOC || code == simdjson::CAPACITY) {
         dom = simdjson::dom::parser();
         return SPB_SIMD_NO_MEMORY;
     }
     if (code != simdjson::SUCCESS)
         return code == simdjson::DEPTH_ERROR ? SPB_SIMD_TOO_DEEP : SPB_SIMD_REFUSED;
-    convert(root, arena, *value);
+    tape_reader(dom.doc, arena).read(dom.doc.tape.get() + 1, *value);
     return arena->failed ? SPB_SIMD_NO_MEMORY : SPB_SIMD_OK;
 }

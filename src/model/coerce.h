@@ -8,7 +8,7 @@
 #include "model/value.h"
 
 /* Null, blank text, and the NaN that data frames write for "no value". */
-static inline bool spb_is_missing(const spb_value *value) {
+SPB_HOT bool spb_is_missing(const spb_value *value) {
     return value->type == SPB_NULL || (value->type == SPB_DOUBLE && isnan(value->as.real)) ||
            (value->type == SPB_STRING && !spb_str_trim(spb_text(value)).len);
 }

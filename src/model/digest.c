@@ -32,34 +32,21 @@ static void digest_number(spb_buffer *out, const spb_value *number) {
         spb_digest_int(out, whole);
     } else {
         memcpy(&bits, &number->as.real, sizeof bits);
-        spb_digest_word(out, 'd', bits);
+        spb_digest_tagged(out, 'd', bits, SPB_STR(""));
     }
 }
 
-void spb_digest_value(spb_buffer *out, spb_arena *arena, const spb_value *value) {
-    switch ((spb_type)value->type) {
-    case SPB_NULL:
-        spb_buffer_add_char(out, 'n');
-        break;
-    case SPB_BOOL:
-        spb_buffer_add_char(out, value->as.boolean ? 't' : 'f');
-        break;
-    case SPB_INT:
-    case SPB_DOUBLE:
-        digest_number(out, value);
-        break;
-    case SPB_STRING:
-    case SPB_BYTES:
-        spb_digest_text(out, (spb_str){value->as.text, value->count});
-        break;
-    case SPB_ARRAY:
+void spb_digest_other(spb_buffer *out, spb_arena *arena, const spb_value *value) {
+    if (value->type == SPB_MAP) {
+        digest_map(out, arena, value);
+    } else if (value->type == SPB_ARRAY) {
         spb_buffer_add_char(out, '[');
         for (uint32_t i = 0; i < value->count; i++)
             spb_digest_value(out, arena, &value->as.items[i]);
         spb_buffer_add_char(out, ']');
-        break;
-    case SPB_MAP:
-        digest_map(out, arena, value);
-        break;
+    } else if (value->type == SPB_DOUBLE) {
+        digest_number(out, value);
+    } else {
+        spb_buffer_add_cstr(out, value->type == SPB_NULL ? "n" : value->as.boolean ? "t" : "f");
     }
 }

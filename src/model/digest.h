@@ -8,28 +8,37 @@
 #include "base/buffer.h"
 #include "model/value.h"
 
-/* A tag letter, then eight little-endian bytes. */
-SPB_HOT void spb_digest_word(spb_buffer *out, char tag, uint64_t word) {
-    char *at = spb_buffer_reserve(out, 9);
+/* A tag letter, eight little-endian bytes, and then the text. */
+SPB_HOT void spb_digest_tagged(spb_buffer *out, char tag, uint64_t word, spb_str text) {
+    char *at = spb_buffer_reserve(out, 1 + sizeof word + text.len);
     if (!at)
         return;
+    out->len += 1 + sizeof word + text.len;
     word = htole64(word);
     at[0] = tag;
     memcpy(at + 1, &word, sizeof word);
-    out->len += 9;
+    spb_put(at + 1 + sizeof word, text);
 }
 
-static inline void spb_digest_int(spb_buffer *out, int64_t number) {
-    spb_digest_word(out, 'i', (uint64_t)number);
+SPB_HOT void spb_digest_int(spb_buffer *out, int64_t number) {
+    spb_digest_tagged(out, 'i', (uint64_t)number, SPB_STR(""));
 }
 
 SPB_HOT void spb_digest_text(spb_buffer *out, spb_str text) {
-    spb_digest_word(out, 's', text.len);
-    spb_buffer_add_str(out, text);
+    spb_digest_tagged(out, 's', text.len, text);
 }
+
+void spb_digest_other(spb_buffer *out, spb_arena *arena, const spb_value *value);
 
 /* The same bytes whatever the order of a map's keys, whether a member is null or absent, and whether a
  * whole number is written 7 or 7.0. */
-void spb_digest_value(spb_buffer *out, spb_arena *arena, const spb_value *value);
+SPB_HOT void spb_digest_value(spb_buffer *out, spb_arena *arena, const spb_value *value) {
+    if (value->type == SPB_STRING || value->type == SPB_BYTES)
+        spb_digest_text(out, (spb_str){value->as.text, value->count});
+    else if (value->type == SPB_INT)
+        spb_digest_int(out, value->as.integer);
+    else
+        spb_digest_other(out, arena, value);
+}
 
 #endif

@@ -89,7 +89,11 @@ static inline bool spb_is_container(const spb_value *value) {
     return value->type == SPB_ARRAY || value->type == SPB_MAP;
 }
 
-/* These three give nothing for a value of another type. */
+/* These four give nothing, or 0, for a value of another type. */
+static inline int64_t spb_integer(const spb_value *value) {
+    return value->type == SPB_INT ? value->as.integer : 0;
+}
+
 static inline spb_str spb_text(const spb_value *value) {
     return value->type == SPB_STRING ? (spb_str){value->as.text, value->count} : SPB_STR("");
 }

@@ -1,5 +1,5 @@
-/* Each thread takes a chunk, reads its records, and then twice waits for the chunk's turn: to hand its
- * fragments to the assembler, and to commit its output. All other work runs side by side. */
+/* Each thread takes a chunk and reads its records. The chunk then has two turns, in the input's order: to
+ * hand its fragments to the assembler, and to commit its output. It waits only for a turn that it needs. */
 #include "pipeline/run.h"
 
 #include <stdlib.h>
@@ -17,6 +17,10 @@ enum {
     COMMIT,
     STAGE_COUNT
 };
+/* How far the newest chunk may be ahead of the oldest that has not had its turns. */
+enum {
+    MOST_AHEAD = 1024
+};
 
 typedef struct shared {
     spb_pipeline *pipeline;
@@ -31,6 +35,7 @@ typedef struct shared {
     pthread_cond_t changed;
     bool source_busy, finished;
     uint64_t next_chunk, turns[STAGE_COUNT];
+    bool passed[STAGE_COUNT][MOST_AHEAD]; /* For chunks whose turn has not come. */
     spb_error failure;
 } shared;
 
@@ -65,7 +70,8 @@ static void flush_lane(runner *self) {
 static bool take_chunk(runner *self) {
     shared *run = self->run;
     pthread_mutex_lock(&run->lock);
-    for (int64_t deadline = spb_ticks() + PATIENCE_FOR_SOURCE; run->source_busy;) {
+    for (int64_t deadline = spb_ticks() + PATIENCE_FOR_SOURCE;
+         run->source_busy || run->next_chunk - run->turns[COMMIT] == MOST_AHEAD;) {
         if (!spb_cond_wait_until(&run->changed, &run->lock, deadline)) {
             pthread_mutex_unlock(&run->lock);
             flush_lane(self);
@@ -103,7 +109,9 @@ static void note_failure(runner *self) {
 static void pass_turn(runner *self, int stage, bool finished) {
     shared *run = self->run;
     pthread_mutex_lock(&run->lock);
-    run->turns[stage]++;
+    run->passed[stage][self->sequence % MOST_AHEAD] = true;
+    while (run->passed[stage][run->turns[stage] % MOST_AHEAD])
+        run->passed[stage][run->turns[stage]++ % MOST_AHEAD] = false;
     run->finished |= finished;
     note_failure(self);
     pthread_cond_broadcast(&run->changed);
@@ -142,6 +150,10 @@ static void report_problems(runner *self) {
 /* After the last chunk come empty ones, each of which expires one generation, until none is left. */
 static spb_generation *exchange_fragments(runner *self) {
     spb_assembler *assembler = &self->run->assembler;
+    if (!self->fragments && !self->problems.len && !self->chunk.last && !self->chunk.stalled) {
+        pass_turn(self, ASSEMBLE, false);
+        return NULL;
+    }
     await_turn(self, ASSEMBLE);
     report_problems(self);
     if (self->fragments && !spb_assembler_add(assembler, self->fragments))
@@ -177,7 +189,8 @@ static void process_chunk(runner *self) {
     finish_assembled(self, expired);
     if (sink->seal && is_sound(self))
         sink->seal(sink->context, self->worker.lane, &self->error);
-    await_turn(self, COMMIT);
+    if (sink->commit || expired)
+        await_turn(self, COMMIT);
     if (sink->commit && is_sound(self))
         sink->commit(sink->context, self->worker.lane, &self->error);
     pass_turn(self, COMMIT, false);

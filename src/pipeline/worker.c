@@ -124,14 +124,12 @@ spb_trace *spb_worker_read(spb_worker *worker, const spb_record *record, spb_pro
 static void count_tokens(spb_counters *counters, const spb_trace *trace) {
     for (uint32_t i = 0; i < trace->span_count; i++) {
         const spb_attrs *attrs = &trace->spans[i].attrs;
-        for (uint32_t k = 0; trace->spans[i].llm && k < attrs->count; k++) {
-            const spb_attr *attr = &attrs->items[k];
-            int64_t *total =
-                &counters->n[attr->key == SPB_KEY_INPUT_TOKENS ? SPB_N_INPUT_TOKENS : SPB_N_OUTPUT_TOKENS];
-            if ((attr->key == SPB_KEY_INPUT_TOKENS || attr->key == SPB_KEY_OUTPUT_TOKENS) &&
-                attr->value.type == SPB_INT)
-                *total = spb_add_capped(*total, attr->value.as.integer);
-        }
+        if (!trace->spans[i].llm)
+            continue;
+        counters->n[SPB_N_INPUT_TOKENS] = spb_add_capped(
+            counters->n[SPB_N_INPUT_TOKENS], spb_integer(spb_value_of(attrs, SPB_KEY_INPUT_TOKENS)));
+        counters->n[SPB_N_OUTPUT_TOKENS] = spb_add_capped(
+            counters->n[SPB_N_OUTPUT_TOKENS], spb_integer(spb_value_of(attrs, SPB_KEY_OUTPUT_TOKENS)));
     }
 }
 

@@ -14,6 +14,7 @@ typedef struct subject {
     spb_span *span; /* NULL for an emitter's. */
     spb_overlap name;
     bool name_repeats_content;
+    bool any_redacted;
 } subject;
 
 static bool reads_as_content(spb_str text) {
@@ -73,30 +74,74 @@ static void note_withheld(spb_gate *gate, subject *owner, const spb_attr *attr) 
     }
 }
 
+static void redact_attr(spb_gate *gate, subject *owner, spb_attr *attr, spb_name_rule *rule) {
+    spb_value *value = &attr->value;
+    if (rule->needs_redaction) {
+        spb_str name = spb_redact_text(&gate->redactor, spb_attr_name(attr));
+        attr->name = name.ptr;
+        attr->name_len = (uint32_t)name.len;
+    }
+    if (value->type == SPB_STRING && rule->clean_in_trace == gate->traces &&
+        rule->clean_text.ptr == value->as.text && rule->clean_text.len == value->count)
+        return;
+    if (spb_redact_value(&gate->redactor, value,
+                         rule->names_a_secret         ? SPB_MASK_WHOLE
+                         : attr->class == SPB_CONTENT ? SPB_SCAN_ALL
+                                                      : SPB_SCAN_TEXT)) {
+        owner->any_redacted = true;
+    } else if (attr->key && value->count <= LONGEST_METADATA) {
+        rule->clean_text = spb_text(value);
+        rule->clean_in_trace = gate->traces;
+    }
+}
+
+/* Gives the attribute's rule if it is to leave, else NULL. */
+SPB_HOT spb_name_rule *admit(spb_gate *gate, subject *owner, spb_attrs *attrs, uint32_t index) {
+    spb_attr *attr = &attrs->items[index];
+    if (attr->key == SPB_KEY_CONTENT_KEYS) /* Listed anew, from what leaves this time. */
+        return NULL;
+    spb_name_rule *rule = spb_rule_for(gate, attr);
+    if (attr->class == SPB_METADATA && !rule->dropped)
+        return rule;
+    spb_class class = final_class(gate, attr, rule);
+    if (class != SPB_METADATA && !gate->capture) {
+        rule->withheld.count++;
+        rule->withheld.unknown |= class == SPB_UNKNOWN;
+        note_withheld(gate, owner, attr);
+        return NULL;
+    }
+    if (attr->flags & SPB_ATTR_RAW) {
+        spb_shape_content(gate->work, owner->span, attrs, index);
+        attr = &attrs->items[index];
+        rule = spb_rule_for(gate, attr);
+    }
+    attr->class = class == SPB_METADATA ? SPB_METADATA : SPB_CONTENT;
+    return rule;
+}
+
+/* One pass does all that each attribute needs; this is the policy's inner loop. */
 static void screen_attrs(spb_gate *gate, subject *owner, spb_attrs *attrs) {
     uint32_t kept = 0;
+    uint64_t seen[SPB_KEY_COUNT / 64 + 1] = {0}, seen_twice = 0;
     for (uint32_t i = 0; i < attrs->count; i++) {
-        spb_attr *attr = &attrs->items[i];
-        spb_name_rule *rule = spb_rule_for(gate, attr);
-        if (attr->key == SPB_KEY_CONTENT_KEYS) /* Listed anew, from what leaves this time. */
+        spb_name_rule *rule = admit(gate, owner, attrs, i);
+        if (!rule)
             continue;
-        spb_class class = final_class(gate, attr, rule);
-        if (class != SPB_METADATA && !gate->capture) {
-            rule->withheld.count++;
-            rule->withheld.unknown |= class == SPB_UNKNOWN;
-            note_withheld(gate, owner, attr);
-            continue;
+        spb_attr *attr = &attrs->items[kept++];
+        if (attr != &attrs->items[i])
+            *attr = attrs->items[i];
+        /* Names outside the table all count as key 0, so two of those are looked at more closely. */
+        seen_twice |= seen[attr->key / 64] >> attr->key % 64 & 1;
+        seen[attr->key / 64] |= UINT64_C(1) << attr->key % 64;
+        if (!attr->key ||
+            (!attr->value.constant && (attr->value.type >= SPB_STRING || attr->class == SPB_CONTENT))) {
+            seen_twice |= !attr->name_len;
+            redact_attr(gate, owner, attr, rule);
         }
-        if (attr->flags & SPB_ATTR_RAW) {
-            spb_shape_content(gate->work, owner->span, attrs, i);
-            attr = &attrs->items[i];
-        }
-        attr->class = class == SPB_METADATA ? SPB_METADATA : SPB_CONTENT;
-        if (kept != i)
-            attrs->items[kept] = *attr;
-        kept++;
     }
     attrs->count = kept;
+    if (seen_twice)
+        spb_drop_repeated_names(gate, attrs);
 }
 
 static bool status_is_content(const spb_gate *gate, const spb_span *span) {
@@ -113,7 +158,7 @@ static bool status_is_content(const spb_gate *gate, const spb_span *span) {
 spb_screening spb_screen_span(spb_gate *gate, spb_span *span) {
     subject owner;
     owner.span = span;
-    owner.name_repeats_content = false;
+    owner.name_repeats_content = owner.any_redacted = false;
     spb_str source_name = span->name_is_ours ? spb_text_of(&span->attrs, SPB_KEY_SITE_TITLE) : span->name;
     spb_overlap_init(&owner.name, spb_str_head(source_name, LONGEST_COMPARED_NAME));
 
@@ -131,7 +176,9 @@ spb_screening spb_screen_span(spb_gate *gate, spb_span *span) {
         screen_attrs(gate, &owner, &span->events[i].attrs);
     for (uint32_t i = 0; i < span->link_count; i++)
         screen_attrs(gate, &owner, &span->links[i].attrs);
-    return (spb_screening){content && gate->capture, owner.name_repeats_content};
+    return (spb_screening){content && gate->capture, owner.name_repeats_content,
+                           span->name_is_ours && !owner.any_redacted &&
+                               !gate->policy->redaction.pattern_count};
 }
 
 void spb_screen_emitter(spb_gate *gate, spb_emitter *emitter) {

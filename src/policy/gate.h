@@ -10,6 +10,9 @@ typedef struct spb_name_rule {
     bool names_content, names_a_measure, names_a_secret;
     bool needs_redaction;
     spb_withheld withheld;
+    /* The spans of a trace often share one string, such as the model's name, which is then scanned once. */
+    spb_str clean_text;
+    uint64_t clean_in_trace;
 } spb_name_rule;
 
 typedef struct spb_condition spb_condition;
@@ -41,6 +44,7 @@ struct spb_gate {
     spb_arena rule_arena;
 
     /* About the trace in hand. */
+    uint64_t traces;    /* Its number. */
     const char *reason; /* Why sampling keeps it; NULL without sampling. */
     bool capture;
     bool foreign;
@@ -67,16 +71,18 @@ void spb_prepare_sampling(spb_policy *policy);
 bool spb_sample(spb_gate *gate, spb_trace *trace, int64_t duration);
 void spb_mark_sampled(spb_gate *gate, spb_trace *trace);
 
-/* content.c. After screening, each attribute is SPB_METADATA, or SPB_CONTENT that was captured. */
+/* content.c. After screening, each attribute is redacted, has a name of its own, and is SPB_METADATA or
+ * SPB_CONTENT that was captured. */
 typedef struct spb_screening {
     bool status_is_content;    /* The status message is, and it was captured. */
     bool name_repeats_content; /* The source's name for the span repeats what was withheld. */
+    bool name_is_scanned;      /* Our name for it is made of an attribute in which redaction found nothing. */
 } spb_screening;
 spb_screening spb_screen_span(spb_gate *gate, spb_span *span);
 void spb_screen_emitter(spb_gate *gate, spb_emitter *emitter);
 
 /* names.c */
-void spb_guard_names(spb_gate *gate, spb_span *span, bool repeats_content);
+void spb_guard_names(spb_gate *gate, spb_span *span, const spb_screening *screening);
 
 /* blobs.c */
 spb_status spb_prepare_blobs(spb_policy *policy, spb_error *error);

@@ -1,4 +1,4 @@
-/* A span's last step: unique names, count and length limits, the content's form, and our marks. */
+/* A span's last step: count and length limits, the content's form, and our marks. */
 #include "policy/cut.h"
 #include "policy/gate.h"
 #include "json/write.h"
@@ -148,9 +148,8 @@ static spb_value content_keys(spb_gate *gate, const spb_attrs *attrs, bool statu
     return spb_built_array(&names);
 }
 
-static void fit_attrs(spb_gate *gate, spb_attrs *attrs, const fitting *fit) {
+SPB_HOT void fit_attrs(spb_gate *gate, spb_attrs *attrs, const fitting *fit) {
     const spb_policy_options *options = gate->options;
-    spb_drop_repeated_names(gate, attrs);
     if (fit->characters != SIZE_MAX || fit->weight != SIZE_MAX || options->limits.string_bytes >= 0 ||
         options->content_form == SPB_FORM_JSON_STRING)
         fit_values(gate, attrs, fit);

@@ -11,10 +11,17 @@ enum {
 #define ELLIPSIS "…"
 
 static bool has_long_digit_run(spb_str text) {
-    size_t run = 0;
-    for (size_t i = 0; i < text.len && run < SHORTEST_MASKED_RUN; i++)
-        run = spb_is_digit(text.ptr[i]) ? run + 1 : 0;
-    return run >= SHORTEST_MASKED_RUN;
+    /* Any such run covers one of every so many bytes, and most names have no digit at all. */
+    for (size_t at = SHORTEST_MASKED_RUN - 1; at < text.len; at += SHORTEST_MASKED_RUN) {
+        size_t start = at, end = at;
+        while (end < text.len && spb_is_digit(text.ptr[end]))
+            end++;
+        while (end > at && start > 0 && spb_is_digit(text.ptr[start - 1]))
+            start--;
+        if (end - start >= SHORTEST_MASKED_RUN)
+            return true;
+    }
+    return false;
 }
 
 /* Routes, our own marks and the span's model keep their digits. */
@@ -55,7 +62,8 @@ static spb_str generic_name(const spb_span *span) {
     return operation.len ? operation : span->parent ? SPB_STR("step") : SPB_STR("run");
 }
 
-void spb_guard_names(spb_gate *gate, spb_span *span, bool repeats_content) {
+void spb_guard_names(spb_gate *gate, spb_span *span, const spb_screening *screening) {
+    bool repeats_content = screening->name_repeats_content;
     bool generic = gate->policy->mapping->names == SPB_NAMES_GENERIC;
     spb_attr *title = span->llm || generic ? spb_find(&span->attrs, SPB_KEY_SITE_TITLE) : NULL;
     if (title && (title->class != SPB_METADATA || title->value.type != SPB_STRING))
@@ -68,7 +76,10 @@ void spb_guard_names(spb_gate *gate, spb_span *span, bool repeats_content) {
         if (!span->name_is_ours)
             span->name = SPB_STR("");
     }
-    span->name = span->name.len ? spb_redact_text(&gate->redactor, span->name) : generic_name(span);
+    if (!span->name.len)
+        span->name = generic_name(span);
+    else if (!screening->name_is_scanned)
+        span->name = spb_redact_text(&gate->redactor, span->name);
     if (gate->passing_through)
         return;
     span->name =

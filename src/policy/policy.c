@@ -85,25 +85,6 @@ spb_verdict spb_gate_judge(spb_gate *gate, spb_trace *trace) {
                                                                                         : SPB_KEEP;
 }
 
-static void redact_attrs(spb_gate *gate, spb_attrs *attrs) {
-    for (uint32_t i = 0; i < attrs->count; i++) {
-        spb_attr *attr = &attrs->items[i];
-        spb_sensitivity sensitivity = attr->class == SPB_CONTENT ? SPB_SCAN_ALL : SPB_SCAN_TEXT;
-        if (attr->key &&
-            (attr->value.constant || (attr->value.type < SPB_STRING && sensitivity == SPB_SCAN_TEXT)))
-            continue;
-        const spb_name_rule *rule = spb_rule_for(gate, attr);
-        if (rule->names_a_secret)
-            sensitivity = SPB_MASK_WHOLE;
-        if (rule->needs_redaction) {
-            spb_str name = spb_redact_text(&gate->redactor, spb_attr_name(attr));
-            attr->name = name.ptr;
-            attr->name_len = (uint32_t)name.len;
-        }
-        spb_redact_value(&gate->redactor, &attr->value, sensitivity);
-    }
-}
-
 static void redact_text(spb_gate *gate, spb_str *text) {
     if (!text->len)
         return;
@@ -111,19 +92,14 @@ static void redact_text(spb_gate *gate, spb_str *text) {
     *text = spb_redact_text(&gate->redactor, *text);
 }
 
-/* The span's own name is redacted where it is guarded. */
-static void redact_span(spb_gate *gate, spb_span *span) {
+/* Attributes are redacted as they are screened, and the span's name as it is guarded. */
+static void redact_other_text(spb_gate *gate, spb_span *span) {
     redact_text(gate, &span->status_message);
     redact_text(gate, &span->trace_state);
-    redact_attrs(gate, &span->attrs);
-    for (uint32_t i = 0; i < span->event_count; i++) {
+    for (uint32_t i = 0; i < span->event_count; i++)
         redact_text(gate, &span->events[i].name);
-        redact_attrs(gate, &span->events[i].attrs);
-    }
-    for (uint32_t i = 0; i < span->link_count; i++) {
+    for (uint32_t i = 0; i < span->link_count; i++)
         redact_text(gate, &span->links[i].trace_state);
-        redact_attrs(gate, &span->links[i].attrs);
-    }
 }
 
 static spb_attr *find_named(const spb_attrs *attrs, spb_str name) {
@@ -169,8 +145,6 @@ static const spb_emitter *clear_emitter(spb_gate *gate, const spb_emitter *sourc
     own_items(gate->arena, &emitter->scope_attrs);
     add_configured_resource(gate, emitter);
     spb_screen_emitter(gate, emitter);
-    redact_attrs(gate, &emitter->resource);
-    redact_attrs(gate, &emitter->scope_attrs);
     redact_text(gate, &emitter->resource_schema_url);
     redact_text(gate, &emitter->scope_name);
     redact_text(gate, &emitter->scope_version);
@@ -183,22 +157,23 @@ static const spb_emitter *clear_emitter(spb_gate *gate, const spb_emitter *sourc
     }
     if (emitter->own || !gate->passing_through)
         emitter->scope_schema_url = spb_schema_url(gate->policy->mapping->semconv);
-    spb_drop_repeated_names(gate, &emitter->resource);
-    spb_drop_repeated_names(gate, &emitter->scope_attrs);
     return emitter;
 }
 
 static spb_status clear_span(spb_gate *gate, spb_span *span, spb_error *error) {
     if (gate->capture && gate->policy->blob_root >= 0)
         spb_resolve_blobs(gate, span);
-    spb_screening screening = spb_screen_span(gate, span);
     gate->redactor.weight = 0;
-    redact_span(gate, span);
-    spb_guard_names(gate, span, screening.name_repeats_content);
-    if (gate->policy->mapping->semconv == SPB_SEMCONV_GENAI_0_1 && !gate->passing_through)
+    spb_screening screening = spb_screen_span(gate, span);
+    redact_other_text(gate, span);
+    spb_guard_names(gate, span, &screening);
+    bool revise = gate->policy->mapping->semconv == SPB_SEMCONV_GENAI_0_1 && !gate->passing_through;
+    if (revise)
         spb_revise_span(gate->arena, span);
     if (gate->policy->content_dir)
         SPB_TRY(spb_store_content(gate, span, error));
+    if (revise || gate->policy->content_dir)
+        spb_drop_repeated_names(gate, &span->attrs);
     spb_limit_span(gate, span, gate->redactor.weight, screening.status_is_content);
     return SPB_OK;
 }
@@ -207,6 +182,7 @@ spb_status spb_gate_clear(spb_gate *gate, spb_trace *trace, spb_cleared *cleared
     gate->foreign = trace->foreign;
     gate->passing_through = trace->foreign && !trace->has_llm;
     gate->llm_failed = false;
+    gate->traces++;
     for (uint32_t i = 0; trace->foreign && i < trace->span_count; i++)
         gate->llm_failed |= trace->spans[i].llm && trace->spans[i].status == SPB_STATUS_ERROR;
     spb_mark_sampled(gate, trace);

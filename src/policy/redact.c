@@ -234,8 +234,7 @@ static bool redact_scalar(spb_redactor *redactor, spb_value *value, spb_sensitiv
     } else if ((value->type != SPB_STRING && value->type != SPB_BYTES) || value->constant || !text.len) {
         return false;
     }
-    bool masked = spb_str_starts(text, SPB_STR(SPB_REDACTED)) && enclosing_mark_end(text, 0) == text.len;
-    if (sensitivity == SPB_MASK_WHOLE && !masked) {
+    if (sensitivity == SPB_MASK_WHOLE && enclosing_mark_end(text, 0) != text.len) {
         spb_buffer_clear(&redactor->work->scratch);
         add_mark(redactor, &redactor->work->scratch, SPB_NAMED_SECRET, text);
         return replace_text(value, text, keep_scratch(redactor->work));
@@ -315,7 +314,7 @@ static bool redact_value(spb_redactor *redactor, spb_value *value, spb_sensitivi
 }
 
 bool spb_redact_value(spb_redactor *redactor, spb_value *value, spb_sensitivity sensitivity) {
-    if (!(redactor->rules->scanner.kinds >> SPB_NAMED_SECRET & 1) && sensitivity == SPB_MASK_WHOLE)
+    if (sensitivity == SPB_MASK_WHOLE && !(redactor->rules->scanner.kinds >> SPB_NAMED_SECRET & 1))
         sensitivity = SPB_SCAN_ALL;
     return redact_value(redactor, value, sensitivity, 0);
 }
