@@ -6,16 +6,7 @@
 #include <string.h>
 
 #ifdef __SSE2__
-#include <emmintrin.h>
-#endif
-
-/* Compiles one function twice, for x86-64 as such and with AVX2; the loader picks. Sanitizers cannot run
- * as early as that choice is made. */
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__) && \
-    !defined(__SANITIZE_ADDRESS__)
-#define SPB_FOR_EACH_PROCESSOR __attribute__((target_clones("avx2", "default")))
-#else
-#define SPB_FOR_EACH_PROCESSOR
+#include <immintrin.h>
 #endif
 
 typedef unsigned char spb_bytes16 __attribute__((vector_size(16)));
@@ -39,5 +30,13 @@ static inline uint64_t spb_lane_bits(spb_lanes16 lanes) {
     return ((halves[0] & tops) * gather) >> 56 | (((halves[1] & tops) * gather) >> 56) << 8;
 #endif
 }
+
+/* Thirty-two at a time, in functions marked SPB_WIDE, which may run only if the processor has AVX2. */
+#ifdef __x86_64__
+#define SPB_WIDE __attribute__((target("avx2,bmi,popcnt")))
+#define spb_has_wide_vectors() (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi"))
+#define spb_wide_lane_bits(lanes) ((uint64_t)(uint32_t)_mm256_movemask_epi8((__m256i)(lanes)))
+typedef unsigned char spb_bytes32 __attribute__((vector_size(32)));
+#endif
 
 #endif

@@ -130,7 +130,7 @@ static inline bool spb_str_ieq(spb_str a, spb_str b) {
     if (a.len != b.len)
         return false;
     for (size_t i = 0; i < a.len; i++)
-        if (spb_lower(a.ptr[i]) != spb_lower(b.ptr[i]))
+        if (a.ptr[i] != b.ptr[i] && spb_lower(a.ptr[i]) != spb_lower(b.ptr[i]))
             return false;
     return true;
 }

@@ -55,23 +55,6 @@ spb_status spb_read_time(spb_reading *reading, spb_field field, const spb_value 
                          "2026-09-23T08:20:43Z, or an epoch number");
 }
 
-spb_status spb_read_duration(spb_reading *reading, spb_field field, const spb_value *value, int64_t unit,
-                             int64_t *duration) {
-    if (spb_as_duration(value, unit, duration) || spb_is_missing(value))
-        return SPB_OK;
-    return spb_bad_field(reading, field,
-                         "a duration: a number from 0, with a decimal point and no separators or unit");
-}
-
-spb_status spb_read_count(spb_reading *reading, spb_field field, const spb_value *value, int64_t *count) {
-    int64_t number;
-    if (spb_as_int(value, &number) && number >= 0)
-        *count = number;
-    else if (!spb_is_missing(value))
-        return spb_bad_field(reading, field, "a whole number from 0, with no separators");
-    return SPB_OK;
-}
-
 spb_value spb_other_members(spb_arena *arena, const spb_value *map, const spb_value **found,
                             size_t found_count) {
     spb_builder others = {0};

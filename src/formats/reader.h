@@ -29,9 +29,24 @@ spb_status spb_bad_field(spb_reading *reading, spb_field field, const char *expe
 
 /* A missing value is no failure, and leaves the result alone. */
 spb_status spb_read_time(spb_reading *reading, spb_field field, const spb_value *value, int64_t *time);
-spb_status spb_read_duration(spb_reading *reading, spb_field field, const spb_value *value, int64_t unit,
-                             int64_t *duration);
-spb_status spb_read_count(spb_reading *reading, spb_field field, const spb_value *value, int64_t *count);
+
+SPB_HOT spb_status spb_read_duration(spb_reading *reading, spb_field field, const spb_value *value,
+                                     int64_t unit, int64_t *duration) {
+    if (spb_as_duration(value, unit, duration) || spb_is_missing(value))
+        return SPB_OK;
+    return spb_bad_field(reading, field,
+                         "a duration: a number from 0, with a decimal point and no separators or unit");
+}
+
+SPB_HOT spb_status spb_read_count(spb_reading *reading, spb_field field, const spb_value *value,
+                                  int64_t *count) {
+    int64_t number = spb_integer(value);
+    if ((value->type == SPB_INT || spb_as_int(value, &number)) && number >= 0)
+        *count = number;
+    else if (!spb_is_missing(value))
+        return spb_bad_field(reading, field, "a whole number from 0, with no separators");
+    return SPB_OK;
+}
 
 /* The members of a map that spb_pick did not give as one of `found`. */
 spb_value spb_other_members(spb_arena *arena, const spb_value *map, const spb_value **found,

@@ -24,13 +24,15 @@ static const spb_str actors[2] = {SPB_STR_INIT("code"), SPB_STR_INIT("model")};
 static const spb_str edges[2] = {SPB_STR_INIT("solid"), SPB_STR_INIT("dashed")};
 
 /* A usual word comes back as the constant itself, so that its address identifies it. */
-SPB_HOT spb_value read_word(spb_arena *arena, const spb_value *value, const spb_str usual[2]) {
-    spb_str word = spb_text(value);
-    if (!spb_str_eq(word, usual[0]) && !spb_str_eq(word, usual[1]))
-        word = spb_arena_lower(arena, spb_as_text(arena, value));
+SPB_HOT spb_value usual_or_own(spb_str word, const spb_str usual[2]) {
     if (spb_str_eq(word, usual[0]))
         return spb_constant(usual[0]);
     return spb_str_eq(word, usual[1]) ? spb_constant(usual[1]) : spb_string(word);
+}
+
+SPB_HOT spb_value read_word(spb_arena *arena, const spb_value *value, const spb_str usual[2]) {
+    spb_value word = usual_or_own(spb_text(value), usual);
+    return word.constant ? word : usual_or_own(spb_arena_lower(arena, spb_as_text(arena, value)), usual);
 }
 
 static spb_field field_at(spb_field place, int field) {
@@ -48,7 +50,8 @@ spb_status spb_read_step(spb_reading *reading, spb_field place, const spb_value 
     SPB_TRY(spb_read_count(reading, field_at(place, TOKENS_IN), fields[TOKENS_IN], &step->tokens_in));
     SPB_TRY(spb_read_count(reading, field_at(place, TOKENS_OUT), fields[TOKENS_OUT], &step->tokens_out));
     SPB_TRY(spb_read_duration(reading, field_at(place, MS), fields[MS], SPB_MILLISECOND, &step->duration));
-    if (!spb_convert(arena, SPB_KEY_SITE_STEP, fields[NUMBER], &step->number))
+    step->number = *fields[NUMBER];
+    if (step->number.type != SPB_INT && !spb_convert(arena, SPB_KEY_SITE_STEP, fields[NUMBER], &step->number))
         step->number = spb_null;
     step->kind = read_word(arena, fields[KIND], actors);
     step->decided_by = read_word(arena, fields[DECIDED_BY], actors);
@@ -75,7 +78,8 @@ static bool edge_is_implied(const spb_step *step) {
 
 static void describe_model_call(spb_arena *arena, const spb_step *step, const spb_step_model *model,
                                 spb_span *span) {
-    spb_set_operation(arena, span, SPB_OP_CHAT);
+    span->kind = SPB_KIND_CLIENT;
+    spb_add(arena, &span->attrs, SPB_KEY_OPERATION, spb_constant(spb_operations[SPB_OP_CHAT].name));
     if (model->provider.len)
         spb_add(arena, &span->attrs, SPB_KEY_PROVIDER, spb_constant(model->provider));
     spb_add_text(arena, &span->attrs, SPB_KEY_REQUEST_MODEL, model->name);

@@ -77,7 +77,8 @@ static spb_status add_step(spb_reading *reading, run *state, const spb_value *so
     if (!span)
         return SPB_ERR_MEMORY;
     spb_describe_step(reading->arena, &step, &state->model, span);
-    spb_add_fields(reading->arena, &span->attrs, SPB_STR(""), &step.others);
+    if (step.others.count)
+        spb_add_fields(reading->arena, &span->attrs, SPB_STR(""), &step.others);
     digest_step(state->digest, reading->arena, &step);
     bool after_instant = index > 0 && span[-1].start == span[-1].end;
     span->start = spb_add_capped(state->length, after_instant ? GAP : 0);

@@ -13,16 +13,22 @@ typedef struct block_bits {
     uint64_t quotes, backslashes, marks;
 } block_bits;
 
-SPB_HOT block_bits classify(const char *bytes) {
-    block_bits bits = {0};
-#pragma GCC unroll 4
-    for (int at = 0; at < BLOCK; at += 16) {
-        spb_bytes16 part = spb_load16(bytes + at), folded = part | 0x20; /* '[' becomes '{', ']' '}'. */
-        bits.quotes |= spb_lane_bits(part == '"') << at;
-        bits.backslashes |= spb_lane_bits(part == '\\') << at;
-        bits.marks |= spb_lane_bits((folded == '{') | (folded == '}') | (part == '\n')) << at;
-    }
-    return bits;
+/* Classifies a block `width` bytes at a time. '[' with that bit set is '{', and ']' is '}'. */
+#define CLASSIFY(bytes, width, vector, lane_bits)                                                        \
+    block_bits bits = {0};                                                                               \
+    _Pragma("GCC unroll 4") for (int at = 0; at < BLOCK; at += (width)) {                                \
+        vector part;                                                                                     \
+        memcpy(&part, (bytes) + at, sizeof part);                                                        \
+        bits.quotes |= lane_bits(part == '"') << at;                                                     \
+        bits.backslashes |= lane_bits(part == '\\') << at;                                               \
+        bits.marks |= lane_bits(((part | 0x20) == '{') | ((part | 0x20) == '}') | (part == '\n')) << at; \
+    }                                                                                                    \
+    return bits
+
+typedef block_bits classifier(const char *bytes);
+
+static inline block_bits classify(const char *bytes) {
+    CLASSIFY(bytes, 16, spb_bytes16, spb_lane_bits);
 }
 
 /* The bytes that an escape consumes. `carry` links one block to the next. Adding its first bit to a run of
@@ -58,8 +64,7 @@ SPB_HOT spb_frame_kind follow_line_end(spb_record_scan *scan, spb_str text, size
 
 /* Follows the marks among the first `size` bytes of a block. On a verdict, `scan->at` is just past the
  * deciding byte. */
-SPB_HOT spb_frame_kind scan_block(spb_record_scan *scan, spb_str text, size_t size) {
-    block_bits bits = classify(text.ptr + scan->at);
+SPB_HOT spb_frame_kind scan_block(spb_record_scan *scan, spb_str text, block_bits bits, size_t size) {
     uint64_t quotes = bits.quotes & ~escaped_bytes(bits.backslashes, &scan->escaped);
     for (uint64_t marks = size < BLOCK ? bits.marks & ((UINT64_C(1) << size) - 1) : bits.marks; marks;
          marks &= marks - 1) {
@@ -82,16 +87,34 @@ SPB_HOT spb_frame_kind scan_block(spb_record_scan *scan, spb_str text, size_t si
 
 /* Scans on to the record's end. Without a verdict, `saved` is left before the last block, which more text
  * may yet fill. */
-SPB_FOR_EACH_PROCESSOR static spb_frame_kind scan_record(spb_record_scan *saved, spb_str text) {
+SPB_HOT spb_frame_kind scan_with(classifier *classify_block, spb_record_scan *saved, spb_str text) {
     spb_record_scan scan = *saved;
     spb_frame_kind verdict = SPB_FRAME_NEED_MORE;
     while (verdict == SPB_FRAME_NEED_MORE && text.len - scan.at > BLOCK)
-        verdict = scan_block(&scan, text, BLOCK);
+        verdict = scan_block(&scan, text, classify_block(text.ptr + scan.at), BLOCK);
     *saved = scan;
-    if (verdict == SPB_FRAME_NEED_MORE &&
-        (verdict = scan_block(&scan, text, text.len - scan.at)) != SPB_FRAME_NEED_MORE)
+    if (verdict == SPB_FRAME_NEED_MORE && (verdict = scan_block(&scan, text, classify(text.ptr + scan.at),
+                                                                text.len - scan.at)) != SPB_FRAME_NEED_MORE)
         *saved = scan;
     return verdict;
+}
+
+#ifdef SPB_WIDE
+SPB_WIDE static inline block_bits classify_wide(const char *bytes) {
+    CLASSIFY(bytes, 32, spb_bytes32, spb_wide_lane_bits);
+}
+
+SPB_WIDE static spb_frame_kind scan_wide(spb_record_scan *saved, spb_str text) {
+    return scan_with(classify_wide, saved, text);
+}
+#endif
+
+static spb_frame_kind scan_record(spb_record_scan *saved, spb_str text) {
+#ifdef SPB_WIDE
+    if (spb_has_wide_vectors())
+        return scan_wide(saved, text);
+#endif
+    return scan_with(classify, saved, text);
 }
 
 static void pass_byte(spb_framer *framer, spb_str *text) {

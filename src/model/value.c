@@ -29,22 +29,22 @@ static size_t search_names(spb_str key, const spb_str *names, size_t count, cons
 }
 
 uint32_t spb_pick(const spb_value *map, const spb_str *names, size_t count, const spb_value **found) {
-    for (size_t i = 0; i < count; i++)
+    const spb_member *members = map->as.members;
+    size_t member_count = spb_member_count(map), in_order = 0;
+    for (size_t most = count < member_count ? count : member_count;
+         in_order < most && spb_str_eq(members[in_order].key, names[in_order]); in_order++)
+        found[in_order] = &members[in_order].value;
+    for (size_t i = in_order; i < count; i++)
         found[i] = &spb_null;
-    uint32_t others = 0, members = spb_member_count(map);
-    size_t expected = 0;
-    for (uint32_t i = 0; i < members; i++) {
-        const spb_member *member = &map->as.members[i];
-        size_t index = expected < count && spb_str_eq(member->key, names[expected])
-                           ? expected
-                           : search_names(member->key, names, count, found);
-        if (index == count) {
-            others++;
-            continue;
+    uint32_t others = 0;
+    for (size_t i = in_order, expected = in_order; i < member_count; i++) {
+        bool as_expected = expected < count && spb_str_eq(members[i].key, names[expected]);
+        size_t index = as_expected ? expected : search_names(members[i].key, names, count, found);
+        others += index == count || found[index] != &spb_null;
+        if (index < count) {
+            found[index] = &members[i].value;
+            expected = index + 1;
         }
-        others += found[index] != &spb_null;
-        found[index] = &member->value;
-        expected = index + 1;
     }
     return others;
 }

@@ -4,7 +4,7 @@
 #include "otlp/wire.h"
 
 /* The size of an AnyValue that holds a scalar. */
-SPB_HOT size_t scalar_size(const spb_value *value) {
+static size_t scalar_size(const spb_value *value) {
     switch (value->type) {
     case SPB_STRING:
     case SPB_BYTES:
@@ -18,55 +18,64 @@ SPB_HOT size_t scalar_size(const spb_value *value) {
 
 SPB_HOT char *put_scalar(char *at, const spb_value *value) {
     uint64_t bits;
-    switch (value->type) {
-    case SPB_STRING:
-    case SPB_BYTES:
-        at = spb_put_length(at, value->type == SPB_STRING ? OTLP_ANY_STRING : OTLP_ANY_BYTES, value->count);
-        return spb_put(at, (spb_str){value->as.text, value->count});
-    case SPB_INT:
+    if (value->type == SPB_INT)
         return spb_put_varint(spb_put_tag(at, OTLP_ANY_INT, SPB_VARINT), (uint64_t)value->as.integer);
-    case SPB_DOUBLE:
+    if (value->type == SPB_BOOL)
+        return spb_put_varint(spb_put_tag(at, OTLP_ANY_BOOL, SPB_VARINT), value->as.boolean);
+    if (value->type == SPB_DOUBLE) {
         memcpy(&bits, &value->as.real, sizeof bits);
         return spb_put_fixed64(at, OTLP_ANY_DOUBLE, bits);
-    case SPB_BOOL:
-        return spb_put_varint(spb_put_tag(at, OTLP_ANY_BOOL, SPB_VARINT), value->as.boolean);
-    default:
-        return at;
     }
+    if (value->type == SPB_NULL)
+        return at;
+    at = spb_put_length(at, value->type == SPB_STRING ? OTLP_ANY_STRING : OTLP_ANY_BYTES, value->count);
+    return spb_put(at, (spb_str){value->as.text, value->count});
 }
 
 static void write_value(spb_buffer *out, unsigned field, const spb_value *value);
 
-SPB_HOT char *put_key(char *at, spb_str prefix, spb_str name) {
-    at = spb_put_length(at, OTLP_PAIR_KEY, prefix.len + name.len);
-    return spb_put(prefix.len ? spb_put(at, prefix) : at, name);
-}
-
-static void write_nested_pair(spb_buffer *out, unsigned field, spb_str prefix, spb_str name,
-                              const spb_value *value) {
+static void write_long_pair(spb_buffer *out, unsigned field, spb_str prefix, spb_str name,
+                            const spb_value *value) {
     size_t body = spb_open_message(out, field);
     char *at = spb_buffer_reserve(out, prefix.len + name.len + SPB_FIELD_ROOM);
     if (at)
-        spb_wrote_until(out, put_key(at, prefix, name));
+        spb_wrote_until(
+            out, spb_put(spb_put(spb_put_length(at, OTLP_PAIR_KEY, prefix.len + name.len), prefix), name));
     write_value(out, OTLP_PAIR_VALUE, value);
     spb_close_message(out, body);
 }
 
-/* A KeyValue whose key is `prefix` and `name`. A scalar's size is known before it is written. */
+/* With this much text at most, each length in a pair takes one byte. */
+enum {
+    SHORT_PAIR_TEXT = 112,
+    SHORT_PAIR_ROOM = 130
+};
+
+SPB_HOT char *put_short_length(char *at, unsigned field, size_t length) {
+    at[0] = (char)(field << 3 | SPB_DELIMITED);
+    at[1] = (char)length;
+    return at + 2;
+}
+
+/* A KeyValue whose key is `prefix` and `name`. */
 SPB_HOT void write_pair(spb_buffer *out, unsigned field, spb_str prefix, spb_str name,
                         const spb_value *value) {
-    if (spb_is_container(value)) {
-        write_nested_pair(out, field, prefix, name, value);
+    size_t key_size = prefix.len + name.len;
+    if (spb_is_container(value) || key_size + value->count > SHORT_PAIR_TEXT) {
+        write_long_pair(out, field, prefix, name, value);
         return;
     }
-    const spb_value scalar = *value; /* A copy, which the bytes written cannot alias. */
-    size_t key_size = prefix.len + name.len, value_size = scalar_size(&scalar);
-    size_t size = 2 + spb_varint_size(key_size) + key_size + spb_varint_size(value_size) + value_size;
-    char *at = spb_buffer_reserve(out, size + SPB_FIELD_ROOM);
-    if (!at)
+    char *pair = spb_buffer_reserve(out, SHORT_PAIR_ROOM);
+    if (!pair)
         return;
-    at = put_key(spb_put_length(at, field, size), prefix, name);
-    spb_wrote_until(out, put_scalar(spb_put_length(at, OTLP_PAIR_VALUE, value_size), &scalar));
+    char *at = put_short_length(pair + 2, OTLP_PAIR_KEY, key_size);
+    char *any = spb_put(prefix.len ? spb_put(at, prefix) : at, name);
+    char *end = value->type == SPB_STRING ? spb_put(put_short_length(any + 2, OTLP_ANY_STRING, value->count),
+                                                    (spb_str){value->as.text, value->count})
+                                          : put_scalar(any + 2, value);
+    put_short_length(any, OTLP_PAIR_VALUE, (size_t)(end - any) - 2);
+    put_short_length(pair, field, (size_t)(end - pair) - 2);
+    spb_wrote_until(out, end);
 }
 
 static void write_value(spb_buffer *out, unsigned field, const spb_value *value) {
@@ -99,14 +108,14 @@ static void write_attrs(spb_buffer *out, unsigned field, const spb_attrs *attrs,
     spb_write_varint(out, field + 1, attrs->dropped);
 }
 
-static inline char *put_span_id(char *at, unsigned field, spb_span_id id) {
+SPB_HOT char *put_span_id(char *at, unsigned field, spb_span_id id) {
     at = spb_put_length(at, field, sizeof id);
     spb_store_big_endian(at, id);
     return at + sizeof id;
 }
 
 /* In every message, the span id has the number after the trace id's. */
-static inline char *put_ids(char *at, unsigned field, const spb_trace_id *trace, spb_span_id span) {
+SPB_HOT char *put_ids(char *at, unsigned field, const spb_trace_id *trace, spb_span_id span) {
     at = spb_put(spb_put_length(at, field, sizeof trace->bytes),
                  (spb_str){(const char *)trace->bytes, sizeof trace->bytes});
     return put_span_id(at, field + 1, span);

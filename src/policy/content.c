@@ -122,7 +122,8 @@ SPB_HOT spb_name_rule *admit(spb_gate *gate, subject *owner, spb_attrs *attrs, u
 /* One pass does all that each attribute needs; this is the policy's inner loop. */
 static void screen_attrs(spb_gate *gate, subject *owner, spb_attrs *attrs) {
     uint32_t kept = 0;
-    uint64_t seen[SPB_KEY_COUNT / 64 + 1] = {0}, seen_twice = 0;
+    const uint64_t list = ++gate->lists;
+    bool may_repeat = false;
     for (uint32_t i = 0; i < attrs->count; i++) {
         spb_name_rule *rule = admit(gate, owner, attrs, i);
         if (!rule)
@@ -130,17 +131,16 @@ static void screen_attrs(spb_gate *gate, subject *owner, spb_attrs *attrs) {
         spb_attr *attr = &attrs->items[kept++];
         if (attr != &attrs->items[i])
             *attr = attrs->items[i];
-        /* Names outside the table all count as key 0, so two of those are looked at more closely. */
-        seen_twice |= seen[attr->key / 64] >> attr->key % 64 & 1;
-        seen[attr->key / 64] |= UINT64_C(1) << attr->key % 64;
+        may_repeat |= rule->seen_in_list == list;
+        rule->seen_in_list = list;
         if (!attr->key ||
             (!attr->value.constant && (attr->value.type >= SPB_STRING || attr->class == SPB_CONTENT))) {
-            seen_twice |= !attr->name_len;
+            may_repeat |= rule->needs_redaction || !attr->name_len;
             redact_attr(gate, owner, attr, rule);
         }
     }
     attrs->count = kept;
-    if (seen_twice)
+    if (may_repeat)
         spb_drop_repeated_names(gate, attrs);
 }
 

@@ -13,6 +13,7 @@ typedef struct spb_name_rule {
     /* The spans of a trace often share one string, such as the model's name, which is then scanned once. */
     spb_str clean_text;
     uint64_t clean_in_trace;
+    uint64_t seen_in_list; /* The last list of attributes that had this name. */
 } spb_name_rule;
 
 typedef struct spb_condition spb_condition;
@@ -42,6 +43,7 @@ struct spb_gate {
     spb_name_rule overflow;  /* For the name in hand once those tables are full. */
     spb_withheld status_messages;
     spb_arena rule_arena;
+    uint64_t lists; /* How many lists of attributes have been screened. */
 
     /* About the trace in hand. */
     uint64_t traces;    /* Its number. */

@@ -92,6 +92,7 @@ static bool examine(const spb_scanner *scanner, spb_str text, size_t from, size_
 bool spb_scan(const spb_scanner *scanner, spb_str text, size_t from, spb_hit *hit) {
     const uint64_t firsts = scanner->firsts, lasts = scanner->lasts;
     uint64_t state = 0;
+#pragma GCC unroll 4
     for (size_t at = from; at < text.len; at++) {
         /* No last position is set here, so the sum never carries. */
         state = (state * 2 + firsts) & scanner->steps[(unsigned char)text.ptr[at]];
