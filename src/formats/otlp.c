@@ -50,13 +50,6 @@ static bool recognises(const spb_format *format, const spb_value *record) {
     return !spb_has(record, "batches") || scopes_of(spb_item(resources, 0))->type == SPB_ARRAY;
 }
 
-static uint32_t count_from(const spb_value *value) {
-    int64_t number = 0;
-    return value->type != SPB_NULL && spb_as_int(value, &number) && number > 0 && number <= UINT32_MAX
-               ? (uint32_t)number
-               : 0;
-}
-
 /* The unit is given, so a small number is an early time and not one in seconds. */
 static spb_status read_nanoseconds(spb_reading *reading, spb_field field, const spb_value *value,
                                    int64_t *time) {
@@ -72,7 +65,7 @@ static spb_status read_nanoseconds(spb_reading *reading, spb_field field, const 
 
 static void read_attrs(spb_arena *arena, const spb_value *owner, spb_attrs *attrs) {
     spb_add_tracer_attrs(arena, attrs, spb_get(owner, "attributes"));
-    attrs->dropped = count_from(spb_get(owner, "droppedAttributesCount"));
+    attrs->dropped = spb_count_from(spb_get(owner, "droppedAttributesCount"));
 }
 
 static spb_status read_events(spb_reading *reading, const spb_value *events, spb_span *span) {
@@ -97,7 +90,7 @@ static void read_links(spb_arena *arena, const spb_value *links, spb_span *span)
         if (!link)
             return;
         link->trace_state = spb_text(spb_get(source, "traceState"));
-        link->flags = count_from(spb_get(source, "flags"));
+        link->flags = spb_count_from(spb_get(source, "flags"));
         read_attrs(arena, source, &link->attrs);
     }
 }
@@ -111,10 +104,10 @@ static spb_status read_span(spb_reading *reading, const spb_value *source, const
                      .status_message = spb_text(spb_get(found[STATUS], "message")),
                      .status = (uint8_t)spb_status_from(spb_get(found[STATUS], "code")),
                      .kind = (uint8_t)spb_kind_from(found[KIND]),
-                     .flags = count_from(found[FLAGS]),
-                     .attrs.dropped = count_from(found[DROPPED_ATTRIBUTES]),
-                     .dropped_events = count_from(found[DROPPED_EVENTS]),
-                     .dropped_links = count_from(found[DROPPED_LINKS]),
+                     .flags = spb_count_from(found[FLAGS]),
+                     .attrs.dropped = spb_count_from(found[DROPPED_ATTRIBUTES]),
+                     .dropped_events = spb_count_from(found[DROPPED_EVENTS]),
+                     .dropped_links = spb_count_from(found[DROPPED_LINKS]),
                      .emitter = emitter};
     spb_trace *trace;
     SPB_TRY(

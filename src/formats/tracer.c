@@ -2,6 +2,7 @@
 
 #include "base/encoding.h"
 #include "base/number.h"
+#include "model/tree.h"
 
 void spb_add_tracer_span(spb_arena *arena, spb_trace *trace, const spb_span *span) {
     if (!trace || (trace->span_count == trace->span_capacity &&
@@ -126,6 +127,13 @@ spb_span_status spb_status_from(const spb_value *value) {
     return (spb_span_status)enumerated(value, "unset|ok|error", SPB_STATUS_ERROR);
 }
 
+uint32_t spb_count_from(const spb_value *value) {
+    int64_t number = 0;
+    return value->type != SPB_NULL && spb_as_int(value, &number) && number > 0 && number <= UINT32_MAX
+               ? (uint32_t)number
+               : 0;
+}
+
 static spb_value typed_value(spb_arena *arena, const spb_value *any);
 
 static spb_member typed_pair(spb_arena *arena, const spb_value *pair) {
@@ -211,4 +219,94 @@ void spb_add_tracer_attrs(spb_arena *arena, spb_attrs *attrs, const spb_value *s
         if (source->type == SPB_ARRAY || member.value.type != SPB_NULL)
             spb_add_foreign(arena, attrs, member.key, member.value);
     }
+}
+
+bool spb_read_otlp_tag(spb_span *span, spb_emitter *emitter, spb_str key, const spb_value *value) {
+    if (spb_str_eq(key, SPB_STR("span.kind")) && spb_kind_from(value))
+        span->kind = (uint8_t)spb_kind_from(value);
+    else if (spb_str_eq(key, SPB_STR("w3c.tracestate")))
+        span->trace_state = spb_text(value);
+    else if (!spb_str_strip(&key, SPB_STR("otel.")))
+        return false;
+    else if (spb_word_in(key, "scope.name|library.name"))
+        emitter->scope_name = spb_text(value);
+    else if (spb_word_in(key, "scope.version|library.version"))
+        emitter->scope_version = spb_text(value);
+    else if (spb_word_in(key, "status_code"))
+        span->status = span->status == SPB_STATUS_ERROR ? span->status : (uint8_t)spb_status_from(value);
+    else if (spb_word_in(key, "status_description"))
+        span->status_message = spb_text(value);
+    else
+        return false;
+    return true;
+}
+
+spb_status spb_read_microseconds(spb_reading *reading, spb_field start_field, const spb_value *start,
+                                 const spb_value *duration, spb_span *span) {
+    int64_t length = 0, number;
+    if (spb_as_int(start, &number) && number >= 0 && number <= INT64_MAX / SPB_MICROSECOND)
+        span->start = number * SPB_MICROSECOND;
+    else
+        SPB_TRY(spb_read_time(reading, start_field, start, &span->start));
+    start_field.name = SPB_STR("duration");
+    SPB_TRY(spb_read_duration(reading, start_field, duration, SPB_MICROSECOND, &length));
+    span->end = spb_add_capped(span->start, length);
+    return SPB_OK;
+}
+
+/* Only the scalars that resources are made of count as equal. */
+static bool same_attrs(const spb_attrs *a, const spb_attrs *b) {
+    for (uint32_t i = 0; a->count == b->count && a->items != b->items && i < a->count; i++) {
+        const spb_value *left = &a->items[i].value, *right = &b->items[i].value;
+        bool same = left->type == SPB_INT
+                        ? left->as.integer == right->as.integer
+                        : left->type == SPB_STRING && spb_str_eq(spb_text(left), spb_text(right));
+        if (!same || left->type != right->type ||
+            !spb_str_eq(spb_attr_name(&a->items[i]), spb_attr_name(&b->items[i])))
+            return false;
+    }
+    return a->count == b->count;
+}
+
+static bool same_emitter(const spb_emitter *a, const spb_emitter *b) {
+    return a && b && a->own == b->own && spb_str_eq(a->scope_name, b->scope_name) &&
+           spb_str_eq(a->scope_version, b->scope_version) &&
+           spb_str_eq(a->resource_schema_url, b->resource_schema_url) &&
+           spb_str_eq(a->scope_schema_url, b->scope_schema_url) && same_attrs(&a->resource, &b->resource) &&
+           same_attrs(&a->scope_attrs, &b->scope_attrs);
+}
+
+/* Until here, the `end` of a span without a start is its duration. */
+static void place_undated(spb_arena *arena, spb_trace *trace) {
+    spb_tree tree;
+    int64_t earliest, latest;
+    spb_trace_extent(trace, &earliest, &latest);
+    trace->used_fallback_time |= !earliest;
+    if (!spb_tree_build(arena, trace, &tree))
+        return;
+    for (uint32_t i = 0; i < trace->span_count; i++) {
+        spb_span *span = &trace->spans[tree.order[i]];
+        uint32_t parent = tree.nodes[tree.order[i]].parent;
+        if (span->start)
+            continue;
+        span->start = parent != SPB_NO_SPAN ? trace->spans[parent].start
+                      : earliest            ? earliest
+                                            : trace->fallback_time;
+        span->end = spb_add_capped(span->start, span->end);
+        for (uint32_t k = 0; k < span->event_count; k++)
+            span->events[k].time = span->events[k].time ? span->events[k].time : span->start;
+        spb_add(arena, &span->attrs, SPB_KEY_TIMING, SPB_CONSTANT("inferred"));
+    }
+}
+
+void spb_finish_tracer_spans(spb_workspace *work, spb_trace *trace) {
+    bool undated = false;
+    for (uint32_t i = 0; i < trace->span_count; i++) {
+        spb_span *span = &trace->spans[i];
+        undated |= !span->start;
+        if (i && same_emitter(span[-1].emitter, span->emitter))
+            span->emitter = span[-1].emitter;
+    }
+    if (undated)
+        place_undated(&work->arena, trace);
 }

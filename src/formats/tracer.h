@@ -47,7 +47,21 @@ spb_link *spb_read_link(spb_arena *arena, spb_span *span, spb_source_ids ids);
 spb_span_kind spb_kind_from(const spb_value *value);
 spb_span_status spb_status_from(const spb_value *value);
 
+/* Flags, or a count of what was dropped; 0 for anything that is neither. */
+uint32_t spb_count_from(const spb_value *value);
+
 /* Adds attributes from a plain map, or from OTLP's list of keys and typed values. */
 void spb_add_tracer_attrs(spb_arena *arena, spb_attrs *attrs, const spb_value *source);
+
+/* A format's `finish`. Places spans that have no start at their parent's, and lets neighbours that have
+ * equal emitters share one, so that a resource is not repeated for every span. */
+void spb_finish_tracer_spans(spb_workspace *work, spb_trace *trace);
+
+/* Reads a tag that stands for a field of OTLP, as Jaeger and Zipkin carry them. False for other tags. */
+bool spb_read_otlp_tag(spb_span *span, spb_emitter *emitter, spb_str key, const spb_value *value);
+
+/* Sets the times from a start and a duration in microseconds, either of which may be missing. */
+spb_status spb_read_microseconds(spb_reading *reading, spb_field start_field, const spb_value *start,
+                                 const spb_value *duration, spb_span *span);
 
 #endif
