@@ -56,10 +56,20 @@ SPB_HOT spb_frame_kind follow_line_end(spb_record_scan *scan, spb_str text, size
         return SPB_FRAME_OPEN_STRING;
     if (scan->depth > SPB_MAX_DEPTH) /* Bounds how often unclosed lines are scanned again. */
         return SPB_FRAME_TOO_DEEP;
-    if (starts_stray_object(text, at))
+    if (scan->mismatched || starts_stray_object(text, at))
         return SPB_FRAME_CUT_SHORT;
     scan->lines++;
     return SPB_FRAME_NEED_MORE;
+}
+
+/* In ASCII, bit 1 of a bracket says that it opens, and bit 5 that it is curly. */
+SPB_HOT spb_frame_kind follow_bracket(spb_record_scan *scan, char bracket) {
+    bool opens = bracket & 2, curly = bracket & 32;
+    uint64_t level = scan->depth - !opens < 64 ? UINT64_C(1) << (scan->depth - !opens) : 0;
+    scan->mismatched |= !opens && ((scan->curly ^ (curly ? level : 0)) & level);
+    scan->curly = (scan->curly & ~level) | (curly ? level : 0);
+    scan->depth += opens ? 1 : -1;
+    return scan->depth ? SPB_FRAME_NEED_MORE : SPB_FRAME_RECORD;
 }
 
 /* Follows the marks among the first `size` bytes of a block. On a verdict, `scan->at` is just past the
@@ -73,8 +83,8 @@ SPB_HOT spb_frame_kind scan_block(spb_record_scan *scan, spb_str text, block_bit
         spb_frame_kind verdict = SPB_FRAME_NEED_MORE;
         if (text.ptr[at] == '\n')
             verdict = follow_line_end(scan, text, at, in_string);
-        else if ((scan->depth += in_string ? 0 : (text.ptr[at] & 2) - 1) == 0) /* That bit opens. */
-            verdict = SPB_FRAME_RECORD;
+        else if (!in_string)
+            verdict = follow_bracket(scan, text.ptr[at]);
         if (verdict != SPB_FRAME_NEED_MORE) {
             scan->at = at + 1;
             return verdict;
@@ -264,7 +274,7 @@ spb_frame spb_frame_next(spb_framer *framer, spb_str *text, bool last) {
 const char *spb_frame_fault(spb_frame_kind kind) {
     switch (kind) {
     case SPB_FRAME_CUT_SHORT:
-        return "the record is cut short: its brackets never close; complete or remove it";
+        return "the record is cut short, or its brackets do not match; mend or remove it";
     case SPB_FRAME_OPEN_STRING:
         return "the line ends inside a string: the record is cut short or has a stray quote; complete or "
                "remove it";

@@ -32,7 +32,8 @@ typedef struct spb_record_scan {
     size_t at;
     uint64_t lines;
     int64_t depth;
-    bool in_string;
+    uint64_t curly; /* A bit for each of the first 64 levels. */
+    bool mismatched, in_string;
     uint64_t escaped; /* 1 if the next byte follows a backslash. */
 } spb_record_scan;
 
