@@ -75,6 +75,7 @@ def test_null_empty_nan_and_absent_are_alike(convert):
     for nothing in None, "", math.nan:
         step = absent | dict.fromkeys(["title", "detail", "tokens_in", "tokens_out", "ms", "edge"], nothing)
         assert convert(step_list([step])) == expected
+    assert convert(step_list([absent | {"ms": math.inf, "tokens_in": "N/A", "kind": " Model."}])) == expected
 
 
 def test_what_python_and_javascript_write_beyond_json(convert):

@@ -17,7 +17,7 @@ struct spb_arena_block {
 
 /* Blocks grow with the arena, so that one which is reset settles on a single block. */
 static size_t block_size_for(const spb_arena *arena, size_t size) {
-#ifdef __SANITIZE_ADDRESS__
+#ifdef SPB_ARENA_UNSHARED
     (void)arena;
     return size;
 #else

@@ -8,6 +8,15 @@
 #include "base/error.h"
 #include "base/str.h"
 
+/* Under AddressSanitizer every allocation is a block of its own, so that overruns show. */
+#if defined(__SANITIZE_ADDRESS__)
+#define SPB_ARENA_UNSHARED
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define SPB_ARENA_UNSHARED
+#endif
+#endif
+
 typedef struct spb_arena {
     char *next;
     size_t left;
@@ -21,7 +30,7 @@ void *spb_arena_alloc_block(spb_arena *arena, size_t size);
 
 /* Uninitialised memory aligned to 8 bytes, or NULL. */
 SPB_HOT void *spb_arena_alloc(spb_arena *arena, size_t size) {
-#ifndef __SANITIZE_ADDRESS__ /* There every allocation is a block, so that overruns show. */
+#ifndef SPB_ARENA_UNSHARED
     size_t rounded = (size + 7) & ~(size_t)7;
     if (size < arena->left && rounded <= arena->left) {
         void *memory = arena->next;

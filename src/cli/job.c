@@ -116,7 +116,8 @@ static void on_problem(void *context, const spb_problem *problem) {
 static int check_found(const cli_job *job) {
     const int64_t *n = job->result.counters.n;
     const spb_policy_options *policy = &cli_settings.policy;
-    if (!job->result.read_all || (job->sending && job->sending->unchanged_files))
+    if (!job->result.read_all || n[SPB_N_RECORDS_UNREADABLE] ||
+        (job->sending && job->sending->unchanged_files))
         return CLI_OK;
     if (!n[SPB_N_SPANS])
         cli_error("no trace found; `spanbridge formats` lists what we read");

@@ -47,8 +47,13 @@ spb_status spb_bad_field(spb_reading *reading, spb_field field, const char *expe
                     field.name.len ? "." : "", SPB_PRINT(field.name), expected);
 }
 
+bool spb_says_no_value(const spb_value *value) {
+    return spb_is_missing(value) || (value->type == SPB_DOUBLE && isinf(value->as.real)) ||
+           spb_word_in(spb_str_trim(spb_text(value)), "n/a|na|nan|nat|null|none|-");
+}
+
 spb_status spb_read_time(spb_reading *reading, spb_field field, const spb_value *value, int64_t *time) {
-    if (spb_is_missing(value) || spb_as_time(value, time))
+    if (spb_as_time(value, time) || spb_says_no_value(value))
         return SPB_OK;
     return spb_bad_field(reading, field,
                          "a time that cannot be misread: year first and with a numeric offset or none, as in "

@@ -27,12 +27,15 @@ typedef struct spb_field {
 /* Fails with "FIELD must be `expected`". */
 spb_status spb_bad_field(spb_reading *reading, spb_field field, const char *expected);
 
-/* A missing value is no failure, and leaves the result alone. */
+/* Missing, infinite, or a word such as N/A. */
+bool spb_says_no_value(const spb_value *value);
+
+/* Such a value is no failure, and leaves the result alone. */
 spb_status spb_read_time(spb_reading *reading, spb_field field, const spb_value *value, int64_t *time);
 
 SPB_HOT spb_status spb_read_duration(spb_reading *reading, spb_field field, const spb_value *value,
                                      int64_t unit, int64_t *duration) {
-    if (spb_as_duration(value, unit, duration) || spb_is_missing(value))
+    if (spb_as_duration(value, unit, duration) || spb_says_no_value(value))
         return SPB_OK;
     return spb_bad_field(reading, field,
                          "a duration: a number from 0, with a decimal point and no separators or unit");
@@ -43,7 +46,7 @@ SPB_HOT spb_status spb_read_count(spb_reading *reading, spb_field field, const s
     int64_t number = spb_integer(value);
     if ((value->type == SPB_INT || spb_as_int(value, &number)) && number >= 0)
         *count = number;
-    else if (!spb_is_missing(value))
+    else if (!spb_says_no_value(value))
         return spb_bad_field(reading, field, "a whole number from 0, with no separators");
     return SPB_OK;
 }

@@ -30,9 +30,16 @@ SPB_HOT spb_value usual_or_own(spb_str word, const spb_str usual[2]) {
     return spb_str_eq(word, usual[1]) ? spb_constant(usual[1]) : spb_string(word);
 }
 
+/* As typed by hand: in any case, and perhaps with a full stop or a no-break space after it. */
+static spb_str plain_word(spb_arena *arena, const spb_value *value) {
+    spb_str word = spb_arena_lower(arena, spb_as_text(arena, value));
+    word.len -= spb_str_ends(word, SPB_STR(".")) ? 1 : spb_str_ends(word, SPB_STR("\u00A0")) ? 2 : 0;
+    return word;
+}
+
 SPB_HOT spb_value read_word(spb_arena *arena, const spb_value *value, const spb_str usual[2]) {
     spb_value word = usual_or_own(spb_text(value), usual);
-    return word.constant ? word : usual_or_own(spb_arena_lower(arena, spb_as_text(arena, value)), usual);
+    return word.constant ? word : usual_or_own(plain_word(arena, value), usual);
 }
 
 static spb_field field_at(spb_field place, int field) {

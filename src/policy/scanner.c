@@ -74,17 +74,14 @@ void spb_scanner_init(spb_scanner *scanner, uint32_t kinds) {
 }
 
 /* Examines each anchor whose last position is in `ended`, and which ends just before `end`. */
-static bool examine(const spb_scanner *scanner, spb_str text, size_t from, size_t end, uint64_t ended,
-                    spb_hit *hit) {
+static bool examine(const spb_scanner *scanner, spb_str text, size_t end, uint64_t ended, spb_hit *hit) {
     for (; ended; ended &= ended - 1) {
         int last = __builtin_ctzll(ended);
         uint64_t firsts_so_far = scanner->firsts & (UINT64_MAX >> (63 - last));
         size_t length = (size_t)(last - (63 - __builtin_clzll(firsts_so_far))) + 1;
         if (anchors[__builtin_popcountll(firsts_so_far) - 1].match(text, end - length, hit) &&
-            (scanner->kinds >> hit->kind & 1)) {
-            hit->start = hit->start < from ? from : hit->start;
+            (scanner->kinds >> hit->kind & 1))
             return true;
-        }
     }
     return false;
 }
@@ -92,13 +89,14 @@ static bool examine(const spb_scanner *scanner, spb_str text, size_t from, size_
 bool spb_scan(const spb_scanner *scanner, spb_str text, size_t from, spb_hit *hit) {
     const uint64_t firsts = scanner->firsts, lasts = scanner->lasts;
     uint64_t state = 0;
+    text = spb_str_from(text, from); /* Matchers look back, and must not see into an earlier hit. */
 #pragma GCC unroll 4
-    for (size_t at = from; at < text.len; at++) {
+    for (size_t at = 0; at < text.len; at++) {
         /* No last position is set here, so the sum never carries. */
         state = (state * 2 + firsts) & scanner->steps[(unsigned char)text.ptr[at]];
         if (__builtin_expect((state & lasts) != 0, 0)) {
-            if (examine(scanner, text, from, at + 1, state & lasts, hit))
-                return true;
+            if (examine(scanner, text, at + 1, state & lasts, hit))
+                return spb_found(hit, from + hit->start, from + hit->end, hit->kind);
             state &= ~lasts;
         }
     }
