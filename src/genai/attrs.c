@@ -117,8 +117,9 @@ void spb_add_foreign(spb_arena *arena, spb_attrs *attrs, spb_str name, spb_value
 }
 
 spb_str spb_full_name(spb_arena *arena, spb_str site_prefix, const spb_attr *attr) {
-    if (attr->flags & SPB_ATTR_RAW)
-        return spb_keys[attr->key].name;
-    return attr->flags & SPB_ATTR_SITE ? spb_arena_join(arena, site_prefix, spb_attr_name(attr), SPB_STR(""))
-                                       : spb_attr_name(attr);
+    const spb_key_info *offered = attr->flags & SPB_ATTR_RAW ? &spb_keys[attr->key] : NULL;
+    spb_str name = offered ? offered->name : spb_attr_name(attr);
+    return (offered ? offered->flags : attr->flags) & SPB_ATTR_SITE
+               ? spb_arena_join(arena, site_prefix, name, SPB_STR(""))
+               : name;
 }

@@ -2,6 +2,8 @@
 
 #include "genai/operations.h"
 #include "genai/providers.h"
+#include "genai/repeats.h"
+#include "genai/usage.h"
 #include "genai/vocabulary.h"
 #include "model/tree.h"
 
@@ -26,7 +28,7 @@ static void name_by_convention(spb_arena *arena, spb_span *span, const spb_opera
         subject.len ? spb_arena_join(arena, operation->name, SPB_STR(" "), subject) : operation->name;
     span->name_is_ours = true;
     if (!spb_str_ieq(source, span->name) && !spb_str_ieq(source, operation->name) &&
-        !spb_str_eq(source, subject))
+        !spb_str_eq(source, subject) && !spb_find(&span->attrs, SPB_KEY_SITE_TITLE))
         spb_add_text(arena, &span->attrs, SPB_KEY_SITE_TITLE, source);
 }
 
@@ -40,12 +42,21 @@ static void require(spb_arena *arena, const spb_mapping *mapping, spb_span *span
         counters->n[key == SPB_KEY_PROVIDER ? SPB_N_MISSING_PROVIDER : SPB_N_MISSING_TOOL_NAME]++;
 }
 
+/* For a record that uses the conventions' keys, but counts as its provider does. */
+static void include_cached_tokens(spb_arena *arena, spb_span *span) {
+    spb_usage usage = spb_usage_of(&span->attrs);
+    if (spb_cached_tokens(&usage) > usage.n[SPB_USED_INPUT])
+        spb_add_usage(arena, &span->attrs, &usage);
+}
+
 static void map_span(spb_arena *arena, const spb_mapping *mapping, const spb_trace *trace, spb_span *span,
                      spb_counters *counters) {
     spb_operation operation = spb_operation_of(span);
     const spb_operation_info *info = &spb_operations[operation];
     span->llm |= operation != SPB_OP_NONE;
     require(arena, mapping, span, info->required, counters);
+    if (span->llm && !trace->foreign)
+        include_cached_tokens(arena, span);
     if (info->name.len && (mapping->names != SPB_NAMES_SOURCE || !span->name.len))
         name_by_convention(arena, span, info);
     if (span->status == SPB_STATUS_ERROR && (span->llm || !trace->foreign) &&
@@ -60,11 +71,14 @@ void spb_map_trace(spb_workspace *work, const spb_mapping *mapping, spb_trace *t
     spb_span_index index;
     if (!spb_index_spans(&work->arena, trace, &index))
         return;
+    bool follows_llm_spans = trace->late && trace->has_llm;
     if (trace->foreign)
         spb_translate_vocabularies(work, mapping, trace);
     for (uint32_t i = 0; i < trace->span_count; i++) {
         map_span(&work->arena, mapping, trace, &trace->spans[i], counters);
         trace->has_llm |= trace->spans[i].llm;
     }
+    if (trace->has_llm)
+        spb_count_usage_once(&work->arena, trace, follows_llm_spans);
     spb_add_text(&work->arena, &spb_trace_root(trace)->attrs, SPB_KEY_SOURCE_TRACE_ID, trace->source_id);
 }

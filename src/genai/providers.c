@@ -10,8 +10,8 @@ static const struct {
     {SPB_STR_INIT("aws.bedrock"), "bedrock|aws|aws_bedrock|amazon_bedrock|amazon-bedrock|bedrock_converse"},
     {SPB_STR_INIT("azure.ai.openai"), "azure|azure_openai|azure-openai|azureopenai|az.ai.openai"},
     {SPB_STR_INIT("azure.ai.inference"), "azure_ai|az.ai.inference"},
-    {SPB_STR_INIT("gcp.gemini"), "gemini|google-gla|google_ai"},
-    {SPB_STR_INIT("gcp.vertex_ai"), "vertex|vertex_ai|vertexai|google_vertexai|google-vertex"},
+    {SPB_STR_INIT("gcp.gemini"), "gemini|google-gla|google_ai|google.generative-ai"},
+    {SPB_STR_INIT("gcp.vertex_ai"), "vertex|vertex_ai|vertexai|google_vertexai|google-vertex|google.vertex"},
     {SPB_STR_INIT("gcp.gen_ai"), "google|google_genai|google-genai"},
     {SPB_STR_INIT("cohere"), ""},
     {SPB_STR_INIT("deepseek"), ""},
@@ -35,8 +35,20 @@ spb_str spb_known_provider(spb_str spelling) {
 }
 
 spb_str spb_provider_name(spb_str spelling) {
-    spb_str known = spb_known_provider(spelling);
-    return known.len ? known : spelling;
+    enum {
+        LONGEST_SPELLING = 64
+    };
+    /* The Vercel AI SDK appends the API, as in openai.responses and google.vertex.chat. */
+    for (spb_str head = spelling; head.len && head.len <= LONGEST_SPELLING;) {
+        spb_str known = spb_known_provider(head), api = spb_pop_word(&head);
+        if (known.len)
+            return known;
+        if (!spb_word_in(api, "chat|responses|completion|messages|embedding|embeddings|image") ||
+            !spb_str_ends(head, SPB_STR(".")))
+            break;
+        head.len--;
+    }
+    return spelling;
 }
 
 /* "mistral:7b" and "mistral:latest" are a local model and its tag, not a provider and its model. */

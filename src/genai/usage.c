@@ -3,9 +3,9 @@
 #include "base/number.h"
 #include "model/coerce.h"
 
-static const spb_key keys[SPB_USED_TOTAL] = {SPB_KEY_INPUT_TOKENS, SPB_KEY_OUTPUT_TOKENS,
-                                             SPB_KEY_CACHE_READ_TOKENS, SPB_KEY_CACHE_CREATION_TOKENS,
-                                             SPB_KEY_REASONING_TOKENS};
+const spb_key spb_count_keys[SPB_USED_TOTAL] = {SPB_KEY_INPUT_TOKENS, SPB_KEY_OUTPUT_TOKENS,
+                                                SPB_KEY_CACHE_READ_TOKENS, SPB_KEY_CACHE_CREATION_TOKENS,
+                                                SPB_KEY_REASONING_TOKENS};
 
 /* What a spelling says of how its source counts. */
 enum {
@@ -77,7 +77,8 @@ static unsigned read_counts(const spb_value *object, bool details, spb_usage *us
 spb_usage spb_usage_from(const spb_value *object) {
     spb_usage usage = SPB_NO_USAGE;
     unsigned hints = read_counts(object, false, &usage);
-    usage.cache_apart = (hints & (BESIDE_INPUT | WHOLE_PROMPT)) == BESIDE_INPUT;
+    usage.cache_apart =
+        (hints & (BESIDE_INPUT | WHOLE_PROMPT)) == BESIDE_INPUT && usage.n[SPB_USED_TOTAL] < 0;
     usage.reasoning_apart = hints & BESIDE_OUTPUT;
     return usage;
 }
@@ -86,10 +87,27 @@ static int64_t given(const spb_usage *usage, spb_count count) {
     return usage->n[count] > 0 ? usage->n[count] : 0;
 }
 
+int64_t spb_cached_tokens(const spb_usage *usage) {
+    return spb_add_capped(given(usage, SPB_USED_CACHE_READ), given(usage, SPB_USED_CACHE_CREATION));
+}
+
+spb_usage spb_usage_of(const spb_attrs *attrs) {
+    _Static_assert(SPB_KEY_REASONING_TOKENS - SPB_KEY_INPUT_TOKENS == SPB_USED_REASONING,
+                   "keys.def has the counts in spb_count's order");
+    spb_usage usage = SPB_NO_USAGE;
+    for (uint32_t i = attrs->count; i-- > 0;) {
+        const spb_attr *attr = &attrs->items[i];
+        if (attr->key >= SPB_KEY_INPUT_TOKENS && attr->key <= SPB_KEY_REASONING_TOKENS &&
+            attr->value.type == SPB_INT && attr->value.as.integer >= 0)
+            usage.n[attr->key - SPB_KEY_INPUT_TOKENS] = attr->value.as.integer;
+    }
+    return usage;
+}
+
 void spb_add_usage(spb_arena *arena, spb_attrs *attrs, const spb_usage *usage) {
     spb_usage whole = *usage;
     int64_t input = given(usage, SPB_USED_INPUT), output = given(usage, SPB_USED_OUTPUT);
-    int64_t cached = spb_add_capped(given(usage, SPB_USED_CACHE_READ), given(usage, SPB_USED_CACHE_CREATION));
+    int64_t cached = spb_cached_tokens(usage);
     int64_t unexplained = given(usage, SPB_USED_TOTAL) - spb_add_capped(input, output);
     if (usage->n[SPB_USED_INPUT] >= 0 && (usage->cache_apart || cached > input || unexplained == cached))
         whole.n[SPB_USED_INPUT] = spb_add_capped(input, cached);
@@ -97,5 +115,5 @@ void spb_add_usage(spb_arena *arena, spb_attrs *attrs, const spb_usage *usage) {
         whole.n[SPB_USED_OUTPUT] = spb_add_capped(output, given(usage, SPB_USED_REASONING));
     for (int count = 0; count < SPB_USED_TOTAL; count++)
         if (whole.n[count] >= 0)
-            spb_add(arena, attrs, keys[count], spb_int(whole.n[count]));
+            spb_set(arena, attrs, spb_count_keys[count], spb_int(whole.n[count]));
 }

@@ -22,10 +22,17 @@ typedef struct spb_usage {
 
 #define SPB_NO_USAGE ((spb_usage){.n = {-1, -1, -1, -1, -1, -1}})
 
+extern const spb_key spb_count_keys[SPB_USED_TOTAL];
+
+/* The counts that a span has under the conventions' keys. */
+spb_usage spb_usage_of(const spb_attrs *attrs);
+
+int64_t spb_cached_tokens(const spb_usage *usage);
+
 /* Reads a usage object as OpenAI, Anthropic, Gemini, Bedrock, LangChain or the Vercel AI SDK writes it. */
 spb_usage spb_usage_from(const spb_value *object);
 
-/* Adds the gen_ai.usage.* attributes. Cached tokens are added to the input if they are `cache_apart`, or if
+/* Sets the gen_ai.usage.* attributes. Cached tokens are added to the input if they are `cache_apart`, or if
  * the numbers show it: they exceed the input, or the total counts them beside it. */
 void spb_add_usage(spb_arena *arena, spb_attrs *attrs, const spb_usage *usage);
 
