@@ -3,6 +3,8 @@
 #include "base/simd.h"
 #include "json/parse.h"
 
+#define BYTE_ORDER_MARK SPB_STR("\xEF\xBB\xBF")
+
 enum {
     BLOCK = 64,
     LONGEST_SCALAR = 1 << 20
@@ -144,7 +146,7 @@ static void recover(spb_framer *framer, spb_str *text) {
             if (!newline)
                 return;
         } else if ((text->ptr[0] == '{' && framer->column <= framer->record_column) ||
-                   (spb_is_one_of(text->ptr[0], "[]") && framer->column == 0)) {
+                   (spb_is_one_of(text->ptr[0], "[]\xEF") && framer->column == 0)) {
             framer->recovering = false;
             return;
         }
@@ -248,7 +250,7 @@ static void pass_separators(spb_framer *framer, spb_str *text) {
             framer->open_arrays++;
         else if (c == ']')
             framer->open_arrays -= framer->open_arrays > 0;
-        else if (spb_str_strip(text, SPB_STR("\xEF\xBB\xBF")))
+        else if (spb_str_strip(text, BYTE_ORDER_MARK))
             continue;
         else if (!spb_is_space(c) && c != ',' && c != '\x1E')
             return;
@@ -262,7 +264,7 @@ spb_frame spb_frame_next(spb_framer *framer, spb_str *text, bool last) {
     if (framer->recovering)
         recover(framer, text);
     pass_separators(framer, text);
-    if (text->len)
+    if (text->len && (last || !spb_str_starts(BYTE_ORDER_MARK, *text)))
         return text->ptr[0] == '{' ? take_record(framer, text, last) : take_scalar(framer, text, last);
     if (!last)
         return (spb_frame){.kind = SPB_FRAME_NEED_MORE};

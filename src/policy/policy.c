@@ -156,7 +156,7 @@ static const spb_emitter *clear_emitter(spb_gate *gate, const spb_emitter *sourc
             spb_add(gate->arena, &emitter->resource, SPB_KEY_SERVICE_NAME, SPB_CONSTANT("unknown_service"));
     }
     if (emitter->own || !gate->passing_through)
-        emitter->scope_schema_url = spb_schema_url(gate->policy->mapping->semconv);
+        emitter->scope_schema_url = spb_schema_url((spb_semconv)gate->policy->mapping->semconv);
     return emitter;
 }
 

@@ -182,14 +182,22 @@ static bool redact_value(spb_redactor *redactor, spb_value *value, spb_sensitivi
  */
 static bool redact_json(spb_redactor *redactor, spb_str *text) {
     spb_workspace *work = redactor->work;
-    spb_value source = spb_string(*text), parsed = spb_json_unwrap(&work->json, &work->arena, &source);
-    if (!spb_is_container(&parsed))
+    spb_value parsed;
+    spb_error ignored;
+    if (spb_json_parse(&work->json, &work->arena, *text, &parsed, &ignored) != SPB_OK)
         return false;
     size_t weight = redactor->weight;
     if (redact_value(redactor, &parsed, SPB_SCAN_ALL, -SPB_MAX_DEPTH))
         *text = spb_json_text(&work->arena, &work->scratch, &parsed);
     redactor->weight = weight;
     return true;
+}
+
+/* An object, an array, or a string, which is what JSON that was encoded twice is. */
+SPB_HOT bool may_be_json(spb_str text) {
+    if (text.len <= 2 || spb_is_alnum(text.ptr[0]))
+        return false;
+    return (text.ptr[0] == '"' && text.ptr[text.len - 1] == '"') || spb_json_looks_structured(text);
 }
 
 /* Escapes can hide a hit from a scan of the text itself. */
@@ -200,9 +208,7 @@ static bool may_hide_hits(spb_str json) {
 spb_str spb_redact_text(spb_redactor *redactor, spb_str text) {
     const spb_redaction *rules = redactor->rules;
     spb_hit hit;
-    bool structured = text.len > 2 &&
-                      (text.ptr[0] == '{' || text.ptr[0] == '[' || spb_is_space(text.ptr[0])) &&
-                      spb_json_looks_structured(text);
+    bool structured = may_be_json(text);
     if (!spb_scan(&rules->scanner, text, 0, &hit) && !rules->pattern_count &&
         !(structured && may_hide_hits(text)))
         return text;

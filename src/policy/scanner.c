@@ -1,4 +1,5 @@
 /* The anchors run as one shift-and automaton: each position of each anchor is a bit of a word. */
+#include "base/utf8.h"
 #include "policy/matchers.h"
 
 /* d: a digit; s: a digit, blank or dash; g: a blank or dash; U: a capital; p: a digit or '(';
@@ -86,17 +87,25 @@ static bool examine(const spb_scanner *scanner, spb_str text, size_t end, uint64
     return false;
 }
 
+/* Matchers count bytes and stop at their own limits, which may be inside a character. */
+static bool place_hit(spb_str text, size_t offset, spb_hit *hit) {
+    while (hit->start > 0 && spb_utf8_continues(text.ptr[hit->start]))
+        hit->start--;
+    while (spb_utf8_continues(spb_char_at(text, hit->end)))
+        hit->end++;
+    return spb_found(hit, offset + hit->start, offset + hit->end, hit->kind);
+}
+
 bool spb_scan(const spb_scanner *scanner, spb_str text, size_t from, spb_hit *hit) {
     const uint64_t firsts = scanner->firsts, lasts = scanner->lasts;
     uint64_t state = 0;
     text = spb_str_from(text, from); /* Matchers look back, and must not see into an earlier hit. */
-#pragma GCC unroll 4
     for (size_t at = 0; at < text.len; at++) {
         /* No last position is set here, so the sum never carries. */
         state = (state * 2 + firsts) & scanner->steps[(unsigned char)text.ptr[at]];
         if (__builtin_expect((state & lasts) != 0, 0)) {
             if (examine(scanner, text, at + 1, state & lasts, hit))
-                return spb_found(hit, from + hit->start, from + hit->end, hit->kind);
+                return place_hit(text, from, hit);
             state &= ~lasts;
         }
     }
