@@ -147,7 +147,7 @@ static const cli_option export_rows[] = {
      "Give up once nothing was accepted for this long (default: 5m, or 10s until the first answer)."},
     {"concurrency", "N", cli_set_count, EXPORT(concurrency), "The most requests in flight (default: 16)."},
     {"batch-size", "SIZE", cli_set_size, EXPORT(batch_bytes),
-     "The size that requests aim at (default: 1.5MiB)."},
+     "The size that requests aim at (default: 1.25MiB)."},
     {"batch-spans", "N", cli_set_count, EXPORT(batch_spans), "The most spans in a request."},
     {"max-request-size", "SIZE", cli_set_size, EXPORT(max_request_bytes),
      "No request is larger, before compression (default: 4MiB)."},

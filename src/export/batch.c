@@ -19,13 +19,13 @@ void spb_batch_free(spb_batch *batch) {
     free(batch);
 }
 
-void spb_batch_add_origin(spb_batch *batch, spb_origin origin) {
+void spb_batch_add_origins(spb_batch *batch, spb_origin_run run) {
     spb_origin_run *last =
         batch->runs.len ? (spb_origin_run *)(void *)(batch->runs.data + batch->runs.len) - 1 : NULL;
-    if (last && last->first.high == origin.high && last->first.low + last->count == origin.low)
-        last->count++;
+    if (last && spb_continues(last, run.first))
+        last->count += run.count;
     else
-        spb_buffer_add(&batch->runs, &(spb_origin_run){origin, 1}, sizeof(spb_origin_run));
+        spb_buffer_add(&batch->runs, &run, sizeof run);
 }
 
 static void copy_origins(spb_batch *part, const spb_batch *batch, uint64_t first) {

@@ -12,6 +12,10 @@ typedef struct spb_origin_run {
     uint64_t count;
 } spb_origin_run;
 
+static inline bool spb_continues(const spb_origin_run *run, spb_origin next) {
+    return run->first.high == next.high && run->first.low + run->count == next.low;
+}
+
 typedef struct spb_batch {
     spb_buffer bytes; /* An OTLP request, in protobuf. */
     spb_signal signal;
@@ -27,7 +31,7 @@ typedef struct spb_batch {
 spb_batch *spb_batch_new(spb_signal signal);
 void spb_batch_free(spb_batch *batch);
 
-void spb_batch_add_origin(spb_batch *batch, spb_origin origin);
+void spb_batch_add_origins(spb_batch *batch, spb_origin_run run);
 
 /* A new batch of some of the items, or NULL. */
 spb_batch *spb_batch_part(const spb_batch *batch, uint32_t first, uint32_t count);

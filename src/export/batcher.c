@@ -3,9 +3,8 @@
 #include "genai/evaluation.h"
 #include "otlp/encode.h"
 
-/* Room for the trace that takes a batch past its aim, so that the buffer seldom moves. */
 enum {
-    SLACK = 64 << 10
+    LARGEST_SCRATCH = 1 << 20
 };
 
 static spb_status submit(spb_batcher *batcher, spb_batch *batch, spb_error *error) {
@@ -20,57 +19,58 @@ static spb_status submit(spb_batcher *batcher, spb_batch *batch, spb_error *erro
 static spb_batch *open_batch(spb_batcher *batcher, spb_signal signal) {
     spb_batch *batch = spb_delivery_new_batch(batcher->delivery, signal);
     if (batch && signal == SPB_TRACES)
-        spb_buffer_reserve(&batch->bytes,
-                           (size_t)spb_delivery_options(batcher->delivery)->batch_bytes + SLACK);
+        spb_buffer_reserve(&batch->bytes, (size_t)spb_delivery_options(batcher->delivery)->batch_bytes);
     return batch;
 }
 
-static void add_origins(spb_batch *batch, const spb_trace *trace) {
-    for (uint32_t i = 0; i < trace->span_count; i++) {
-        const spb_span *span = &trace->spans[i];
-        if (batch->signal == SPB_TRACES)
-            spb_batch_add_origin(batch, span->origin);
-        for (uint32_t k = 0, n = 0; batch->signal == SPB_LOGS && k < span->event_count; k++)
-            if (spb_is_evaluation(&span->events[k]))
-                spb_batch_add_origin(batch, spb_log_origin(span->origin, n++));
+static void add_span_origins(spb_batch *batch, const spb_trace *trace) {
+    for (uint32_t i = 0; i < trace->span_count;) {
+        spb_origin_run run = {trace->spans[i].origin, 0};
+        for (; i < trace->span_count && spb_continues(&run, trace->spans[i].origin); i++)
+            run.count++;
+        spb_batch_add_origins(batch, run);
     }
 }
 
-/* Moves the bytes from `start` on to a new open batch, and gives the old one. NULL without memory. */
-static spb_batch *split_off(spb_batcher *batcher, spb_signal signal, size_t start) {
-    spb_batch *full = batcher->open[signal], *next = open_batch(batcher, signal);
-    if (next)
-        spb_buffer_add_str(&next->bytes, spb_str_from(spb_buffer_view(&full->bytes), start));
-    if (!next || next->bytes.status != SPB_OK) {
-        spb_batch_free(next);
-        return NULL;
+static void add_log_origins(spb_batch *batch, const spb_trace *trace) {
+    for (uint32_t i = 0; i < trace->span_count; i++) {
+        const spb_span *span = &trace->spans[i];
+        for (uint32_t k = 0, n = 0; k < span->event_count; k++)
+            if (spb_is_evaluation(&span->events[k]))
+                spb_batch_add_origins(batch, (spb_origin_run){spb_log_origin(span->origin, n++), 1});
     }
-    full->bytes.len = start;
-    batcher->open[signal] = next;
-    return full;
 }
 
 spb_status spb_batcher_add(spb_batcher *batcher, const spb_cleared *cleared, spb_signal signal,
                            spb_error *error) {
     const spb_export_options *options = spb_delivery_options(batcher->delivery);
-    if (!batcher->open[signal] && !(batcher->open[signal] = open_batch(batcher, signal)))
+    spb_buffer *encoded = &batcher->encoded;
+    spb_buffer_clear(encoded);
+    uint32_t count = spb_encode(encoded, cleared, signal);
+    if (encoded->status != SPB_OK)
         return spb_fail_memory(error);
-    spb_batch *batch = batcher->open[signal], *full = NULL;
-    size_t start = batch->bytes.len;
-    uint32_t count = spb_encode(&batch->bytes, cleared, signal);
-    bool overfull = batch->count && (batch->bytes.len > (size_t)options->batch_bytes ||
-                                     batch->count + count > options->batch_spans);
-    if (batch->bytes.status != SPB_OK || (overfull && !(full = split_off(batcher, signal, start)))) {
-        batch->bytes.len = start;
-        batch->bytes.status = SPB_OK;
+    if (!count)
+        return SPB_OK;
+    spb_batch *earlier = batcher->open[signal];
+    bool fits = earlier && earlier->bytes.len + encoded->len <= (size_t)options->batch_bytes &&
+                earlier->count + count <= options->batch_spans;
+    spb_batch *batch = fits ? earlier : open_batch(batcher, signal);
+    if (!batch || !spb_buffer_reserve(&batch->bytes, encoded->len)) {
+        if (fits)
+            batch->bytes.status = SPB_OK;
+        else
+            spb_batch_free(batch);
         return spb_fail_memory(error);
     }
-    batch = batcher->open[signal];
+    spb_buffer_add_str(&batch->bytes, spb_buffer_view(encoded));
     batch->count += count;
     /* Origins that are lost for want of memory only make a resumed run repeat their spans. */
     if (batcher->with_origins && batch->runs.status == SPB_OK)
-        add_origins(batch, cleared->trace);
-    return submit(batcher, full, error);
+        (signal == SPB_TRACES ? add_span_origins : add_log_origins)(batch, cleared->trace);
+    if (encoded->capacity > LARGEST_SCRATCH)
+        spb_buffer_free(encoded);
+    batcher->open[signal] = batch;
+    return fits ? SPB_OK : submit(batcher, earlier, error);
 }
 
 spb_status spb_batcher_flush(spb_batcher *batcher, spb_error *error) {
@@ -80,5 +80,6 @@ spb_status spb_batcher_flush(spb_batcher *batcher, spb_error *error) {
             status = SPB_ERR_STOPPED;
         batcher->open[signal] = NULL;
     }
+    spb_buffer_free(&batcher->encoded);
     return status;
 }

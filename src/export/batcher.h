@@ -9,6 +9,8 @@
 typedef struct spb_batcher {
     spb_delivery *delivery;
     bool with_origins;
+    /* A trace is encoded here first, where the cache is this thread's, and then copied in one go. */
+    spb_buffer encoded;
     spb_batch *open[SPB_SIGNAL_COUNT];
 } spb_batcher;
 

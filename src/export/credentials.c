@@ -1,5 +1,7 @@
 #include "export/credentials.h"
 
+#include <sys/stat.h>
+
 #include "base/file.h"
 #include "base/overlap.h"
 #include "export/backends.h"
@@ -64,6 +66,37 @@ static spb_status set_from_file(const spb_export_options *options, spb_arena *ar
     return status == SPB_OK || status == SPB_ERR_MEMORY ? status : (error->status = SPB_ERR_CONFIG);
 }
 
+static spb_status set_bearer_token(const spb_export_options *options, spb_arena *arena, spb_list *headers,
+                                   spb_error *error) {
+    return set_from_file(options, arena, headers,
+                         (spb_pair){SPB_STR("authorization"), spb_cstr(options->bearer_token_file)},
+                         SPB_STR("Bearer "), error);
+}
+
+static bool is_pipe(const char *path) {
+    struct stat info;
+    return path && stat(path, &info) == 0 && !S_ISREG(info.st_mode);
+}
+
+spb_status spb_read_piped_headers(spb_export_options *options, spb_arena *arena, spb_error *error) {
+    spb_list files = {0}, piped = {0};
+    for (uint32_t i = 0; i < options->header_files.count; i++) {
+        spb_pair source = options->header_files.items[i];
+        if (is_pipe(source.value.ptr))
+            SPB_TRY(set_from_file(options, arena, &piped, source, SPB_STR(""), error));
+        else
+            spb_list_add(&files, arena, source.key, source.value);
+    }
+    options->header_files = files;
+    if (is_pipe(options->bearer_token_file)) {
+        SPB_TRY(set_bearer_token(options, arena, &piped, error));
+        options->bearer_token_file = NULL;
+    }
+    for (uint32_t i = 0; i < piped.count; i++)
+        spb_list_add(&options->headers, arena, piped.items[i].key, piped.items[i].value);
+    return SPB_OK;
+}
+
 spb_status spb_gather_headers(const spb_export_options *options, spb_arena *arena, spb_list *headers,
                               spb_error *error) {
     *headers = (spb_list){0};
@@ -76,9 +109,7 @@ spb_status spb_gather_headers(const spb_export_options *options, spb_arena *aren
     for (uint32_t i = 0; i < options->header_files.count; i++)
         SPB_TRY(set_from_file(options, arena, headers, options->header_files.items[i], SPB_STR(""), error));
     if (options->bearer_token_file)
-        SPB_TRY(set_from_file(options, arena, headers,
-                              (spb_pair){SPB_STR("authorization"), spb_cstr(options->bearer_token_file)},
-                              SPB_STR("Bearer "), error));
+        SPB_TRY(set_bearer_token(options, arena, headers, error));
     return arena->failed ? spb_fail_memory(error) : SPB_OK;
 }
 

@@ -10,6 +10,10 @@
 spb_status spb_gather_headers(const spb_export_options *options, spb_arena *arena, spb_list *headers,
                               spb_error *error);
 
+/* A pipe, as in --bearer-token-file <(command), can be read only once. This turns each into a plain header.
+ */
+spb_status spb_read_piped_headers(spb_export_options *options, spb_arena *arena, spb_error *error);
+
 bool spb_same_headers(const spb_list *a, const spb_list *b);
 
 /* Whether a header says where data goes, such as a project's name, and is no credential. */

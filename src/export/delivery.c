@@ -71,6 +71,12 @@ const spb_target *spb_delivery_target(const spb_delivery *delivery) {
     return &delivery->target;
 }
 
+void spb_delivery_trust(spb_delivery *delivery) {
+    pthread_mutex_lock(&delivery->lock);
+    delivery->proven = true;
+    pthread_mutex_unlock(&delivery->lock);
+}
+
 spb_batch *spb_delivery_new_batch(spb_delivery *delivery, spb_signal signal) {
     pthread_mutex_lock(&delivery->lock);
     spb_batch *batch = delivery->spare;

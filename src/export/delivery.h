@@ -43,6 +43,9 @@ spb_status spb_delivery_open(const spb_export_options *options, spb_reporter rep
 const spb_export_options *spb_delivery_options(const spb_delivery *delivery);
 const spb_target *spb_delivery_target(const spb_delivery *delivery);
 
+/* The backend accepted data in an earlier run, so a bad start does not mean that the endpoint is wrong. */
+void spb_delivery_trust(spb_delivery *delivery);
+
 /* An empty batch, with memory from an earlier one where possible. NULL without memory. */
 spb_batch *spb_delivery_new_batch(spb_delivery *delivery, spb_signal signal);
 

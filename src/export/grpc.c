@@ -7,6 +7,8 @@
 #include <grpc/grpc.h>
 #include <grpc/grpc_security.h>
 #include <grpc/support/log.h>
+#include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/encoding.h"
@@ -16,6 +18,8 @@
 
 enum {
     CANCEL_POLL_MS = 100,
+    RECONNECT_MS = 500,
+    LONGEST_STALL_MS = 20000,
     LARGEST_PEM = 4 << 20
 };
 
@@ -33,10 +37,20 @@ static void discard_log(gpr_log_func_args *entry) {
     (void)entry;
 }
 
+/* For the calls in which gRPC starts threads, which inherit the mask: signals are the program's. */
+static sigset_t block_signals(void) {
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    return before;
+}
+
 void spb_grpc_start(void) {
     if (!getenv("GRPC_VERBOSITY"))
         gpr_set_log_function(discard_log);
+    sigset_t before = block_signals();
     grpc_init();
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 static spb_status make_credentials(const spb_export_options *options, grpc_channel_credentials **credentials,
@@ -70,13 +84,19 @@ static spb_status make_credentials(const spb_export_options *options, grpc_chann
         }                                  \
     }
 
+/* gRPC has the same words for a request and for an answer that is too large, and quotes the limit in them.
+ * Ours is odd, so that it differs from a server's. */
+static int answer_limit(const spb_export_options *options) {
+    return options->max_response_bytes < INT32_MAX ? (int)options->max_response_bytes | 1 : INT32_MAX;
+}
+
 static grpc_channel *create_channel(const spb_export_options *options, const spb_target *target,
                                     grpc_channel_credentials *credentials) {
+    int64_t timeout_ms = options->timeout / SPB_MILLISECOND;
     grpc_arg arguments[] = {
         TEXT_ARG(GRPC_ARG_PRIMARY_USER_AGENT_STRING, SPB_USER_AGENT),
         TEXT_ARG(GRPC_ARG_LB_POLICY_NAME, "round_robin"),
-        NUMBER_ARG(GRPC_ARG_MAX_RECEIVE_MESSAGE_LENGTH,
-                   options->max_response_bytes < INT32_MAX ? (int)options->max_response_bytes : INT32_MAX),
+        NUMBER_ARG(GRPC_ARG_MAX_RECEIVE_MESSAGE_LENGTH, answer_limit(options)),
         NUMBER_ARG(GRPC_COMPRESSION_CHANNEL_DEFAULT_ALGORITHM,
                    options->compression == SPB_GZIP ? GRPC_COMPRESS_GZIP : GRPC_COMPRESS_NONE),
         NUMBER_ARG(GRPC_ARG_ENABLE_HTTP_PROXY, !spb_is_loopback(target->url.host)),
@@ -87,6 +107,9 @@ static grpc_channel *create_channel(const spb_export_options *options, const spb
         NUMBER_ARG(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1),
         /* Servers hang up on clients that ping more often than this. */
         NUMBER_ARG(GRPC_ARG_KEEPALIVE_TIME_MS, 300000),
+        /* A call outlasts its deadline while its write is stuck. This ends such a connection. */
+        NUMBER_ARG(GRPC_ARG_KEEPALIVE_TIMEOUT_MS,
+                   timeout_ms && timeout_ms < LONGEST_STALL_MS ? (int)timeout_ms : LONGEST_STALL_MS),
     };
     return grpc_channel_create(target->address[SPB_TRACES], credentials,
                                &(grpc_channel_args){SPB_COUNT(arguments), arguments});
@@ -116,7 +139,9 @@ static spb_status open_channel(const spb_export_options *options, const spb_targ
         close_channel(channel);
         return status;
     }
+    sigset_t before = block_signals();
     channel->channel = create_channel(options, target, credentials);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
     grpc_channel_credentials_release(credentials);
     *opened = channel;
     return SPB_OK;
@@ -144,6 +169,19 @@ static gpr_timespec after(int64_t duration) {
     return gpr_time_add(gpr_now(GPR_CLOCK_MONOTONIC), gpr_time_from_nanos(duration, GPR_TIMESPAN));
 }
 
+/* A call on a failed channel fails at once, and gRPC connects only while someone polls. Left alone, it
+ * would take many seconds to notice a backend that is back. */
+static void reconnect(rpc_connection *connection) {
+    grpc_channel *channel = connection->channel->channel;
+    if (grpc_channel_check_connectivity_state(channel, 0) != GRPC_CHANNEL_TRANSIENT_FAILURE)
+        return;
+    grpc_channel_reset_connect_backoff(channel);
+    grpc_channel_watch_connectivity_state(channel, GRPC_CHANNEL_TRANSIENT_FAILURE,
+                                          after(RECONNECT_MS * SPB_MILLISECOND), connection->queue,
+                                          connection);
+    grpc_completion_queue_pluck(connection->queue, connection, gpr_inf_future(GPR_CLOCK_MONOTONIC), NULL);
+}
+
 /* The slices are copies, because gRPC keeps metadata in its compression table after the call. */
 static grpc_metadata *make_metadata(spb_arena *arena, const spb_list *headers) {
     grpc_metadata *metadata = spb_arena_zeroed(arena, headers->count * sizeof *metadata);
@@ -157,7 +195,36 @@ static grpc_metadata *make_metadata(spb_arena *arena, const spb_list *headers) {
     return metadata;
 }
 
+/* gRPC borrows the body instead of copying it. After a call that ended early it may hold on to the bytes
+ * for as long as the connection stalls; then it keeps that memory, and the buffer gets a copy. */
+typedef struct loan {
+    atomic_int parties;
+    char *kept;
+} loan;
+
+static void leave_loan(void *opaque) {
+    loan *lent = opaque;
+    if (atomic_fetch_sub(&lent->parties, 1) == 1) {
+        free(lent->kept);
+        free(lent);
+    }
+}
+
+static void end_loan(loan *lent, spb_buffer *body) {
+    while (atomic_load(&lent->parties) > 1 && !lent->kept) {
+        char *copy = malloc(body->capacity);
+        if (copy) {
+            lent->kept = body->data;
+            body->data = memcpy(copy, body->data, body->len);
+        } else {
+            gpr_sleep_until(after(CANCEL_POLL_MS * SPB_MILLISECOND));
+        }
+    }
+    leave_loan(lent);
+}
+
 typedef struct exchange {
+    loan *lent;
     grpc_metadata_array initial, trailing;
     grpc_byte_buffer *response;
     grpc_status_code code;
@@ -167,9 +234,10 @@ typedef struct exchange {
 
 static void run_call(const rpc_connection *connection, const spb_request *request, grpc_call *call,
                      grpc_metadata *metadata, exchange *result) {
-    /* A copy, because gRPC may still be writing the bytes when a call has ended early. Marking it as
-     * compressed keeps gRPC from compressing it again. */
-    grpc_slice body = grpc_slice_from_copied_buffer(request->body.ptr, request->body.len);
+    *result->lent = (loan){.parties = 2};
+    grpc_slice body =
+        grpc_slice_new_with_user_data(request->body->data, request->body->len, leave_loan, result->lent);
+    /* Marking it as compressed keeps gRPC from compressing it again. */
     bool gzip = connection->channel->options->compression == SPB_GZIP;
     grpc_byte_buffer *message =
         grpc_raw_compressed_byte_buffer_create(&body, 1, gzip ? GRPC_COMPRESS_GZIP : GRPC_COMPRESS_NONE);
@@ -196,6 +264,25 @@ static void run_call(const rpc_connection *connection, const spb_request *reques
     grpc_byte_buffer_destroy(message);
 }
 
+/* Some failures come from our own side of gRPC, which has only words to say so. */
+static void recognise_own_failure(const spb_export_options *options, grpc_status_code code,
+                                  spb_reply *reply) {
+    char our_limit[32];
+    snprintf(our_limit, sizeof our_limit, " vs. %d)", answer_limit(options));
+    if (code == GRPC_STATUS_RESOURCE_EXHAUSTED && strstr(reply->message, our_limit)) {
+        spb_set_reply(reply, SPB_REFUSED, SPB_ANSWER_TOO_LARGE);
+    } else if (code == GRPC_STATUS_UNAVAILABLE && (options->ca_file || options->client_key_file) &&
+               strstr(reply->message, "empty address list")) {
+        spb_set_reply(reply, SPB_MISDIRECTED,
+                      "TLS cannot be set up; see --ca-cert, --client-cert and --client-key");
+    } else if (code == GRPC_STATUS_UNAVAILABLE && (strstr(reply->message, "connect to all addresses") ||
+                                                   strstr(reply->message, "connections to all backends") ||
+                                                   strstr(reply->message, "DNS resolution"))) {
+        reply->unreachable = true;
+        reply->unanswered = reply->from_backend = false;
+    }
+}
+
 static void read_answer(spb_arena *arena, exchange *result, spb_reply *reply) {
     spb_grpc_answer answer = {.code = (int)result->code, .message = spb_grpc_slice_text(&result->message)};
     for (size_t i = 0; i < result->trailing.count; i++)
@@ -211,21 +298,17 @@ static void read_answer(spb_arena *arena, exchange *result, spb_reply *reply) {
     answer.body = spb_grpc_slice_text(&body);
     spb_read_grpc_answer(arena, &answer, reply);
     grpc_slice_unref(body);
-    /* This comes from our own side of gRPC, which has only words to say so. */
-    if (result->code == GRPC_STATUS_UNAVAILABLE &&
-        (strstr(reply->message, "connect to all addresses") ||
-         strstr(reply->message, "connections to all backends") || strstr(reply->message, "DNS resolution"))) {
-        reply->unreachable = true;
-        reply->unanswered = false;
-    }
 }
 
 static void call(void *opaque, spb_arena *arena, const spb_request *request, spb_reply *reply) {
     static const char *const methods[SPB_SIGNAL_COUNT] = {
         SPB_GRPC_TRACES_METHOD, "/opentelemetry.proto.collector.logs.v1.LogsService/Export"};
-    const rpc_connection *connection = opaque;
-    grpc_metadata *metadata = make_metadata(arena, request->headers);
+    rpc_connection *connection = opaque;
+    reconnect(connection);
+    exchange result = {.lent = malloc(sizeof(loan)), .message = grpc_empty_slice()};
+    grpc_metadata *metadata = result.lent ? make_metadata(arena, request->headers) : NULL;
     if (!metadata) {
+        free(result.lent);
         spb_set_reply(reply, SPB_RETRY, "out of memory");
         return;
     }
@@ -234,12 +317,13 @@ static void call(void *opaque, spb_arena *arena, const spb_request *request, spb
         grpc_channel_create_call(connection->channel->channel, NULL, GRPC_PROPAGATE_DEFAULTS,
                                  connection->queue, grpc_slice_from_static_string(methods[request->signal]),
                                  NULL, timeout ? after(timeout) : gpr_inf_future(GPR_CLOCK_MONOTONIC), NULL);
-    exchange result = {.message = grpc_empty_slice()};
     run_call(connection, request, rpc, metadata, &result);
-    if (result.started)
+    if (result.started) {
         read_answer(arena, &result, reply);
-    else
+        recognise_own_failure(connection->channel->options, result.code, reply);
+    } else {
         spb_set_reply(reply, SPB_MISDIRECTED, "gRPC cannot send these headers");
+    }
     for (uint32_t i = 0; i < request->headers->count; i++) {
         grpc_slice_unref(metadata[i].key);
         grpc_slice_unref(metadata[i].value);
@@ -249,6 +333,7 @@ static void call(void *opaque, spb_arena *arena, const spb_request *request, spb
     grpc_metadata_array_destroy(&result.initial);
     grpc_metadata_array_destroy(&result.trailing);
     grpc_call_unref(rpc);
+    end_loan(result.lent, request->body);
 }
 
 const spb_transport spb_grpc_transport = {open_channel, close_channel, connect_to, disconnect, call};

@@ -4,12 +4,14 @@
 #include <stdlib.h>
 
 #include "base/buffer.h"
+#include "base/encoding.h"
 #include "base/time.h"
+#include "export/credentials.h"
 #include "export/transport.h"
 
 enum {
     MOST_REDIRECTS = 5,
-    UPLOAD_BUFFER = 128 << 10
+    UPLOAD_BUFFER = 256 << 10
 };
 
 typedef struct http_channel {
@@ -17,6 +19,7 @@ typedef struct http_channel {
     const spb_target *target;
     spb_arena arena;
     const char *aws_scope, *aws_key_id, *aws_secret, *aws_token;
+    spb_list secrets; /* What a request carries beside its own headers. */
 } http_channel;
 
 typedef struct http_connection {
@@ -24,6 +27,7 @@ typedef struct http_connection {
     CURL *curl;
     spb_buffer body;
     const atomic_bool *cancelled;
+    int transmissions; /* Of the current request. */
     char curl_error[CURL_ERROR_SIZE];
 } http_connection;
 
@@ -46,7 +50,28 @@ static spb_status prepare_signing(http_channel *channel, spb_error *error) {
         return spb_fail(error, SPB_ERR_CONFIG,
                         "SigV4 needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY; `aws configure "
                         "export-credentials --format env` prints them");
-    return channel->arena.failed ? spb_fail_memory(error) : SPB_OK;
+    return SPB_OK;
+}
+
+static spb_status list_secrets(http_channel *channel, spb_error *error) {
+    spb_arena *arena = &channel->arena;
+    const spb_url *url = &channel->target->url;
+    spb_str login = url->user;
+    spb_buffer basic = {0};
+    if (!spb_percent_decode(arena, url->user, &login))
+        login = url->user;
+    spb_base64_encode(&basic, login);
+    spb_list_add(&channel->secrets, arena, SPB_STR("login"), spb_buffer_view(&basic));
+    arena->failed |= basic.status != SPB_OK;
+    spb_buffer_free(&basic);
+    spb_str_split(&login, ':');
+    spb_list_add(&channel->secrets, arena, SPB_STR("password"), login);
+    spb_list_add(&channel->secrets, arena, SPB_STR("token"), spb_cstr(channel->aws_token));
+    for (spb_str rest = url->query; rest.len;) {
+        spb_str value = spb_str_split(&rest, '&'), name = spb_str_split(&value, '=');
+        spb_list_add(&channel->secrets, arena, name, value);
+    }
+    return arena->failed ? spb_fail_memory(error) : SPB_OK;
 }
 
 static void close_channel(void *opaque) {
@@ -66,6 +91,8 @@ static spb_status open_channel(const spb_export_options *options, const spb_targ
     *channel = (http_channel){.options = options, .target = target};
     spb_status status = prepare_signing(channel, error);
     if (status == SPB_OK)
+        status = list_secrets(channel, error);
+    if (status == SPB_OK)
         *opened = channel;
     else
         close_channel(channel);
@@ -83,6 +110,13 @@ static int check_cancelled(void *opaque, curl_off_t to_get, curl_off_t got, curl
     return atomic_load(((const http_connection *)opaque)->cancelled);
 }
 
+/* When a reused connection dies, curl would send the request again by itself, and nobody would count that.
+ * NOLINTNEXTLINE(readability-non-const-parameter): curl sets the signature. */
+static int allow_once(void *opaque, char *remote_ip, char *local_ip, int remote_port, int local_port) {
+    (void)remote_ip, (void)local_ip, (void)remote_port, (void)local_port;
+    return ((http_connection *)opaque)->transmissions++ ? CURL_PREREQFUNC_ABORT : CURL_PREREQFUNC_OK;
+}
+
 #define SET(option, value) (curl_easy_setopt(connection->curl, CURLOPT_##option, (value)) == CURLE_OK)
 #define SET_IF(condition, option, value) (!(condition) || SET(option, value))
 
@@ -95,6 +129,7 @@ static bool configure(http_connection *connection) {
            SET(ACCEPT_ENCODING, "gzip") && SET(ERRORBUFFER, connection->curl_error) &&
            SET(WRITEFUNCTION, collect) && SET(WRITEDATA, &connection->body) && SET(NOPROGRESS, 0L) &&
            SET(XFERINFOFUNCTION, check_cancelled) && SET(XFERINFODATA, connection) &&
+           SET(PREREQFUNCTION, allow_once) && SET(PREREQDATA, connection) && SET(EXPECT_100_TIMEOUT_MS, 0L) &&
            SET(SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2) &&
            SET_IF(spb_is_loopback(channel->target->url.host), NOPROXY, "localhost,127.0.0.0/8,::1") &&
            SET_IF(options->ca_file, CAINFO, options->ca_file) &&
@@ -139,10 +174,13 @@ static void add_line(spb_arena *arena, struct curl_slist **lines, spb_str name, 
 
 static struct curl_slist *header_lines(const http_channel *channel, spb_arena *arena,
                                        const spb_list *headers) {
-    /* Without this, curl waits for a 100 Continue before a large body. */
+    /* Without this, curl waits for a 100 Continue before a large body. Before 8.1 it would sign this line
+     * without sending it, so a signed request makes do with not waiting. */
     static char no_expectation[] = "Expect:";
     struct curl_slist *lines =
-        spb_arena_clone(arena, &(struct curl_slist){no_expectation, NULL}, sizeof *lines);
+        channel->aws_scope
+            ? NULL
+            : spb_arena_clone(arena, &(struct curl_slist){no_expectation, NULL}, sizeof *lines);
     bool json = channel->options->protocol == SPB_HTTP_JSON;
     add_line(arena, &lines, SPB_STR("Content-Type"),
              json ? SPB_STR("application/json") : SPB_STR("application/x-protobuf"));
@@ -163,26 +201,19 @@ static spb_str answer_header(CURL *curl, const char *name) {
 
 static void describe_failure(const http_connection *connection, CURLcode code, spb_reply *reply) {
     const char *detail = connection->curl_error[0] ? connection->curl_error : curl_easy_strerror(code);
-    long request_bytes = 0;
-    curl_easy_getinfo(connection->curl, CURLINFO_REQUEST_SIZE, &request_bytes);
     if (connection->body.status == SPB_ERR_LIMIT) {
-        spb_set_reply(reply, SPB_REFUSED, "the answer is larger than --max-response-size");
+        spb_set_reply(reply, SPB_REFUSED, SPB_ANSWER_TOO_LARGE);
     } else if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CERTPROBLEM ||
                code == CURLE_SSL_CACERT_BADFILE || code == CURLE_URL_MALFORMAT ||
                strstr(detail, "alert certificate") || strstr(detail, "alert unknown ca")) {
         spb_set_reply(reply, SPB_MISDIRECTED, "%s; see --ca-cert, --client-cert and --client-key", detail);
     } else {
-        spb_set_reply(reply, SPB_RETRY, "%s", detail);
-        reply->unreachable = request_bytes == 0;
+        spb_set_reply(reply, SPB_RETRY, "%s",
+                      connection->transmissions > 1 ? "the connection closed without an answer" : detail);
+        reply->unreachable = !connection->transmissions;
         reply->unanswered = !reply->unreachable;
         reply->timed_out = code == CURLE_OPERATION_TIMEDOUT && !reply->unreachable;
     }
-}
-
-static bool same_origin(const spb_url *a, const spb_url *b) {
-    spb_str usual = spb_word_in(a->scheme, "https") ? SPB_STR("443") : SPB_STR("80");
-    return spb_str_ieq(a->scheme, b->scheme) && spb_str_ieq(a->host, b->host) &&
-           spb_str_eq(a->port.len ? a->port : usual, b->port.len ? b->port : usual);
 }
 
 /* Gives where to send the request again, or NULL once `reply` is filled. */
@@ -190,6 +221,7 @@ static const char *post(http_connection *connection, spb_arena *arena, const cha
                         spb_reply *reply) {
     spb_buffer_clear(&connection->body);
     connection->curl_error[0] = '\0';
+    connection->transmissions = 0;
     CURLcode code = SET(URL, address) ? curl_easy_perform(connection->curl) : CURLE_OUT_OF_MEMORY;
     spb_http_answer answer = {.body = spb_buffer_view(&connection->body)};
     curl_easy_getinfo(connection->curl, CURLINFO_RESPONSE_CODE, &answer.status);
@@ -207,7 +239,7 @@ static const char *post(http_connection *connection, spb_arena *arena, const cha
     if (!location || answer.status == 303)
         return NULL;
     spb_url from = spb_split_url(spb_cstr(address)), to = spb_split_url(spb_cstr(location));
-    if (same_origin(&from, &to))
+    if (spb_same_origin(&from, &to))
         return spb_arena_copy(arena, spb_cstr(location)).ptr;
     spb_set_reply(reply, SPB_MISDIRECTED,
                   "HTTP %ld to another origin, %.*s://%.*s, which is not followed; if you trust it, make it "
@@ -221,13 +253,14 @@ static void call(void *opaque, spb_arena *arena, const spb_request *request, spb
     connection->cancelled = request->cancelled;
     struct curl_slist *lines = header_lines(connection->channel, arena, request->headers);
     if (arena->failed || !SET(HTTPHEADER, lines) ||
-        !SET(POSTFIELDSIZE_LARGE, (curl_off_t)request->body.len) || !SET(POSTFIELDS, request->body.ptr)) {
+        !SET(POSTFIELDSIZE_LARGE, (curl_off_t)request->body->len) || !SET(POSTFIELDS, request->body->data)) {
         spb_set_reply(reply, SPB_RETRY, "out of memory");
         return;
     }
     const char *address = connection->channel->target->address[request->signal];
     for (int redirects = 0; address && redirects <= MOST_REDIRECTS; redirects++)
         address = post(connection, arena, address, reply);
+    spb_scrub_message(reply->message, &connection->channel->secrets, SPB_STR(""));
 }
 
 const spb_transport spb_http_transport = {open_channel, close_channel, connect_to, disconnect, call};

@@ -28,10 +28,13 @@ typedef enum statement {
     READ_RUN,
     BEGIN_RUN,
     COUNT,
+    START,
+    COMMIT,
     APPEND,
     READ_JOURNAL,
     ADD_ACCEPTED,
     ANY_ACCEPTED,
+    KNOWS_RECORD,
     FIND_ACCEPTED,
     FIND_FILE,
     MEET_FILE,
@@ -40,14 +43,17 @@ typedef enum statement {
 
 static const char *const queries[STATEMENT_COUNT] = {
     [READ_RUN] = "SELECT * FROM run",
-    [BEGIN_RUN] =
-        "UPDATE run SET output_options = ?, select_options = ?, started = ?, shift_to = ?, in_flight = 0",
+    [BEGIN_RUN] = "UPDATE run SET output_options = ?, select_options = ?, started = ?, shift_to = ?",
     [COUNT] = "UPDATE run SET accepted = accepted + ?, rejected = rejected + ?, in_flight = in_flight + ?",
+    [START] = "BEGIN",
+    [COMMIT] = "COMMIT",
     [APPEND] = "INSERT INTO journal VALUES (?)",
     [READ_JOURNAL] = "SELECT runs FROM journal",
     [ADD_ACCEPTED] = "INSERT OR IGNORE INTO accepted VALUES (?, ?, ?)",
     [ANY_ACCEPTED] = "SELECT 1 FROM accepted LIMIT 1",
-    [FIND_ACCEPTED] = "SELECT low, count FROM accepted WHERE high = ?",
+    [KNOWS_RECORD] = "SELECT 1 FROM accepted WHERE high = ? LIMIT 1",
+    [FIND_ACCEPTED] =
+        "SELECT low, count FROM accepted WHERE high = ? AND low <= ? ORDER BY low DESC, count DESC LIMIT 1",
     [FIND_FILE] = "SELECT size = ? AND modified = ? FROM files WHERE path = ?",
     [MEET_FILE] = "INSERT OR REPLACE INTO met (size, modified, path) VALUES (?, ?, ?)",
 };
@@ -122,7 +128,8 @@ static spb_status compare_options(spb_progress *progress, uint64_t output_option
                 "the options have changed since the run that was interrupted, so this one starts over");
         *unfinished = (spb_unfinished){0};
         progress->has_history = false;
-        return run_sql(progress, "DELETE FROM accepted; UPDATE run SET accepted = 0, rejected = 0")
+        return run_sql(progress,
+                       "DELETE FROM accepted; UPDATE run SET accepted = 0, rejected = 0, in_flight = 0")
                    ? SPB_OK
                    : spb_store_fail(progress->db, error);
     }
@@ -151,7 +158,10 @@ static spb_status load(spb_progress *progress, spb_unfinished *unfinished, spb_e
     *unfinished = (spb_unfinished){row[2], row[3], row[4], row[5], row[6]};
     if (progress->has_history)
         return compare_options(progress, (uint64_t)row[0], (uint64_t)row[1], unfinished, error);
-    return run_sql(progress, "DELETE FROM files") ? SPB_OK : spb_store_fail(progress->db, error);
+    /* A first run only appends. It is fastest when the same few pages of cache and log go round. */
+    return run_sql(progress, "DELETE FROM files; PRAGMA cache_size = 32; PRAGMA wal_autocheckpoint = 128")
+               ? SPB_OK
+               : spb_store_fail(progress->db, error);
 }
 
 static void release(spb_progress *progress) {
@@ -203,13 +213,18 @@ bool spb_progress_was_accepted(spb_progress *progress, spb_origin origin, spb_or
     /* A memo with no count says that nothing of its record is known. */
     if (covers(memo, origin) || (memo->first.high == origin.high && !memo->count))
         return memo->count > 0;
-    *memo = (spb_origin_run){.first = origin};
     pthread_mutex_lock(&progress->lock);
-    sqlite3_stmt *rows = bound(progress, FIND_ACCEPTED, WITH((int64_t)origin.high));
-    while (!covers(memo, origin) && sqlite3_step(rows) == SQLITE_ROW)
-        *memo = (spb_origin_run){{origin.high, (uint64_t)sqlite3_column_int64(rows, 0)},
-                                 (uint64_t)sqlite3_column_int64(rows, 1)};
-    sqlite3_reset(rows);
+    sqlite3_stmt *row = bound(progress, FIND_ACCEPTED, WITH((int64_t)origin.high, (int64_t)origin.low));
+    if (sqlite3_step(row) == SQLITE_ROW) {
+        *memo = (spb_origin_run){{origin.high, (uint64_t)sqlite3_column_int64(row, 0)},
+                                 (uint64_t)sqlite3_column_int64(row, 1)};
+    } else {
+        sqlite3_reset(row);
+        row = bound(progress, KNOWS_RECORD, WITH((int64_t)origin.high));
+        if (sqlite3_step(row) != SQLITE_ROW)
+            *memo = (spb_origin_run){.first = origin};
+    }
+    sqlite3_reset(row);
     pthread_mutex_unlock(&progress->lock);
     return covers(memo, origin);
 }
@@ -248,10 +263,10 @@ static bool append(spb_progress *progress, const spb_batch *batch, int64_t rejec
     }
     int64_t spans = batch->signal == SPB_TRACES ? batch->count : 0, lost = spans ? rejected : 0;
     sqlite3_stmt *insert = bound(progress, APPEND, NULL, 0);
-    return row->status == SPB_OK && run_sql(progress, "BEGIN") &&
+    return row->status == SPB_OK && is_done(bound(progress, START, NULL, 0)) &&
            sqlite3_bind_blob(insert, 1, row->data, (int)row->len, SQLITE_STATIC) == SQLITE_OK &&
            is_done(insert) && is_done(bound(progress, COUNT, WITH(spans - lost, lost, -spans))) &&
-           run_sql(progress, "COMMIT");
+           is_done(bound(progress, COMMIT, NULL, 0));
 }
 
 void spb_progress_record(spb_progress *progress, const spb_batch *batch, const spb_settlement *settlement) {

@@ -19,7 +19,7 @@ typedef struct spb_progress_setup {
 typedef struct spb_unfinished {
     int64_t started, shift_to;
     int64_t accepted, rejected; /* Spans; the latter by partial rejections, which are not sent again. */
-    int64_t in_flight;          /* Spans that may have arrived without our learning it. */
+    int64_t in_flight;          /* Spans in requests that got no answer, which may repeat. */
 } spb_unfinished;
 
 /* See spb_store_open for the failures. */

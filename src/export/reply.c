@@ -140,6 +140,7 @@ static spb_outcome http_outcome(long status) {
 
 void spb_read_http_answer(spb_arena *arena, const spb_http_answer *answer, spb_reply *reply) {
     spb_set_reply(reply, http_outcome(answer->status), "HTTP %ld", answer->status);
+    reply->from_backend = true;
     bool page = spb_str_istarts(answer->content_type, SPB_STR("text/html")),
          text = spb_str_istarts(answer->content_type, SPB_STR("text/"));
     if (page && reply->outcome == SPB_ACCEPTED) {
@@ -188,6 +189,7 @@ void spb_read_grpc_answer(spb_arena *arena, const spb_grpc_answer *answer, spb_r
                  {"UNAUTHENTICATED", SPB_DENIED}};
     int code = answer->code >= 0 && answer->code < (int)SPB_COUNT(codes) ? answer->code : UNKNOWN;
     spb_set_reply(reply, codes[code].outcome, "gRPC %d %s", answer->code, codes[code].name);
+    reply->from_backend = true;
     if (code == OK) {
         read_protobuf_response(arena, answer->body, reply);
         return;

@@ -17,9 +17,10 @@ typedef enum spb_outcome {
 typedef struct spb_reply {
     spb_outcome outcome;
     int64_t rejected;
-    int64_t delay;    /* What the backend asks us to wait; -1 if it does not say. */
-    bool unreachable; /* No connection came about, so nothing arrived. */
-    bool unanswered;  /* The request may have arrived, so sending it again may repeat it. */
+    int64_t delay;     /* What the backend asks us to wait; -1 if it does not say. */
+    bool unreachable;  /* No connection came about, so nothing arrived. */
+    bool unanswered;   /* The request may have arrived, so sending it again may repeat it. */
+    bool from_backend; /* Something that speaks the protocol is there. */
     bool timed_out;
     char cause[200];   /* In our words, such as "HTTP 503". */
     char message[320]; /* In the backend's. */

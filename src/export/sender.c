@@ -14,6 +14,7 @@
 #define USUAL_RETRY_FOR (5 * SPB_MINUTE)
 /* An endpoint that has never answered is most likely wrong. */
 #define RETRY_FOR_FIRST_ANSWER (10 * SPB_SECOND)
+#define LONGEST_PERSISTENT_WAIT (15 * SPB_MINUTE)
 #define COMPLAINT_INTERVAL (30 * SPB_SECOND)
 #define ROTATION_GRACE SPB_SECOND
 
@@ -27,7 +28,7 @@ enum {
 /* The attempts at one batch. */
 typedef struct errand {
     spb_batch *batch;
-    spb_str body;
+    spb_buffer *body;
     size_t plain_size; /* Before compression. */
     spb_reply reply;
     char cause[CAUSE_TEXT];
@@ -45,13 +46,13 @@ void spb_sender_free(spb_sender *sender) {
 }
 
 static bool make_plain_body(spb_sender *sender, errand *job) {
-    job->body = spb_buffer_view(&job->batch->bytes);
+    job->body = &job->batch->bytes;
     if (sender->delivery->options->protocol == SPB_HTTP_JSON) {
         spb_buffer_clear(&sender->json);
-        spb_request_to_json(&sender->json, job->body, job->batch->signal);
-        job->body = spb_buffer_view(&sender->json);
+        spb_request_to_json(&sender->json, spb_buffer_view(job->body), job->batch->signal);
+        job->body = &sender->json;
     }
-    job->plain_size = job->body.len;
+    job->plain_size = job->body->len;
     return sender->json.status == SPB_OK;
 }
 
@@ -60,13 +61,21 @@ static bool compress_body(spb_sender *sender, errand *job) {
         return true;
     if (!sender->compressor && !(sender->compressor = libdeflate_alloc_compressor(GZIP_LEVEL)))
         return false;
-    size_t room = libdeflate_gzip_compress_bound(sender->compressor, job->body.len);
+    size_t room = libdeflate_gzip_compress_bound(sender->compressor, job->body->len);
     spb_buffer_clear(&sender->compressed);
     char *out = spb_buffer_reserve(&sender->compressed, room);
-    if (out)
-        job->body = (spb_str){
-            out, libdeflate_gzip_compress(sender->compressor, job->body.ptr, job->body.len, out, room)};
-    return out != NULL;
+    if (!out)
+        return false;
+    sender->compressed.len =
+        libdeflate_gzip_compress(sender->compressor, job->body->data, job->body->len, out, room);
+    job->body = &sender->compressed;
+    return true;
+}
+
+/* The batch is about to be sent again, whole or in parts. The lock is held. */
+static void count_repeat(spb_delivery *delivery, const errand *job) {
+    if (job->reply.unanswered && job->batch->signal == SPB_TRACES)
+        delivery->totals.possible_repeats += job->batch->count;
 }
 
 /* Waits for the errand's own delay, the backend's, the rate and a place in the window. False once stopped. */
@@ -86,8 +95,7 @@ static bool await_turn(spb_delivery *delivery, const errand *job) {
         delivery->in_flight++;
         delivery->totals.requests++;
         delivery->totals.retries += job->first_failure != 0;
-        delivery->totals.possible_repeats +=
-            job->reply.unanswered && job->batch->signal == SPB_TRACES ? job->batch->count : 0;
+        count_repeat(delivery, job);
         if (options->rate > 0)
             delivery->not_before =
                 now + (int64_t)((options->rate_in_requests ? 1 : job->batch->count) / options->rate * 1e9);
@@ -100,15 +108,14 @@ static void end_turn(spb_delivery *delivery, const spb_reply *reply, int64_t too
     const spb_export_options *options = delivery->options;
     pthread_mutex_lock(&delivery->lock);
     delivery->in_flight--;
-    delivery->answered |=
-        reply->outcome != SPB_RETRY || !(reply->unreachable || reply->unanswered) || reply->timed_out;
+    delivery->answered |= reply->from_backend || reply->timed_out;
     if (reply->outcome == SPB_RETRY) {
         delivery->window = (delivery->window + 1) / 2;
     } else if (reply->outcome == SPB_ACCEPTED) {
         delivery->last_acceptance = spb_ticks();
+        delivery->proven = true;
         delivery->window +=
             delivery->window < options->concurrency && (!options->timeout || took < options->timeout / 4);
-        pthread_cond_broadcast(&delivery->room_made);
     }
     pthread_cond_broadcast(&delivery->turn_free);
     pthread_mutex_unlock(&delivery->lock);
@@ -151,14 +158,14 @@ static void attempt(spb_sender *sender, errand *job) {
                !(sender->connection = delivery->transport->connect(delivery->channel))) {
         spb_set_reply(reply, SPB_RETRY, "out of memory");
     } else {
-        if (!job->may_have_arrived)
-            note_in_flight(delivery, job, 1);
+        note_in_flight(delivery, job, 1);
         delivery->transport->call(
             sender->connection, &sender->arena,
             &(spb_request){job->batch->signal, job->body, &headers, &delivery->cancelled}, reply);
         /* An accepted batch stays counted until its observer has recorded it. */
-        job->may_have_arrived |= reply->unanswered || reply->outcome == SPB_ACCEPTED;
-        if (!job->may_have_arrived)
+        if (reply->unanswered || reply->outcome == SPB_ACCEPTED)
+            job->may_have_arrived = true;
+        else
             note_in_flight(delivery, job, -1);
         /* An answer that we lacked the memory to read may have rejected some of the batch. */
         if (sender->arena.failed) {
@@ -197,9 +204,9 @@ static void give_up(spb_delivery *delivery, const errand *job, const char *why) 
 static int64_t next_wait(spb_sender *sender, errand *job) {
     int64_t grown = job->backoff ? job->backoff + job->backoff / 2 : FIRST_BACKOFF;
     sender->jitter = spb_hash((spb_str){(const char *)&sender->jitter, sizeof sender->jitter}, 0);
-    job->backoff = job->reply.delay > 0      ? job->reply.delay
-                   : grown > LONGEST_BACKOFF ? LONGEST_BACKOFF
-                                             : grown;
+    job->backoff = grown > LONGEST_BACKOFF ? LONGEST_BACKOFF : grown;
+    if (job->reply.delay > job->backoff)
+        job->backoff = job->reply.delay;
     return job->backoff +
            (int64_t)(sender->jitter % (uint64_t)(job->backoff / (job->reply.delay > 0 ? 20 : 4) + 1));
 }
@@ -207,7 +214,7 @@ static int64_t next_wait(spb_sender *sender, errand *job) {
 static int64_t patience(const spb_delivery *delivery) {
     if (delivery->options->retry_for >= 0)
         return delivery->options->retry_for;
-    return delivery->answered ? USUAL_RETRY_FOR : RETRY_FOR_FIRST_ANSWER;
+    return delivery->answered || delivery->proven ? USUAL_RETRY_FOR : RETRY_FOR_FIRST_ANSWER;
 }
 
 /* Sets when to try again, or stops the delivery if nothing has been accepted for too long. */
@@ -219,7 +226,8 @@ static void plan_retry(spb_sender *sender, errand *job) {
     pthread_mutex_lock(&delivery->lock);
     int64_t since =
         job->first_failure > delivery->last_acceptance ? job->first_failure : delivery->last_acceptance;
-    int64_t left = delivery->options->persistent ? 4 * LONGEST_BACKOFF : patience(delivery) - (now - since);
+    int64_t left =
+        delivery->options->persistent ? LONGEST_PERSISTENT_WAIT : patience(delivery) - (now - since);
     job->not_before = now + (wait < left ? wait : left);
     if (job->reply.delay > 0 && job->reply.delay > left && !delivery->options->persistent) {
         snprintf(why, sizeof why, "asks for a wait of %s, which is past --retry-for",
@@ -279,8 +287,9 @@ static void deliver_halves(spb_sender *sender, errand *job) {
         run_out_of_memory(sender->delivery, job);
         return;
     }
-    if (job->may_have_arrived)
-        note_in_flight(sender->delivery, job, -1);
+    pthread_mutex_lock(&sender->delivery->lock);
+    count_repeat(sender->delivery, job);
+    pthread_mutex_unlock(&sender->delivery->lock);
     spb_batch_free(job->batch);
     spb_sender_deliver(sender, first);
     spb_sender_deliver(sender, second);
@@ -302,7 +311,7 @@ static bool is_batch_at_fault(spb_delivery *delivery, const errand *job) {
         job->plain_size <= delivery->largest_body)
         delivery->largest_body = job->plain_size - job->plain_size / 4;
     bool at_fault = job->reply.outcome != SPB_DENIED && job->reply.outcome != SPB_MISDIRECTED &&
-                    (delivery->last_acceptance || delivery->options->persistent ||
+                    (delivery->proven || delivery->options->persistent ||
                      ++delivery->refusals_before_acceptance < MOST_REFUSALS_BEFORE_ACCEPTANCE);
     /* Many trace backends take no logs, and that must not cost the spans. */
     at_fault |= job->batch->signal == SPB_LOGS && job->reply.outcome == SPB_MISDIRECTED;

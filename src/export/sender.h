@@ -40,6 +40,7 @@ struct spb_delivery {
     int64_t last_acceptance, last_complaint;
     size_t largest_body; /* Lowered by each refusal for size. */
     bool answered;       /* The backend has answered at least once. */
+    bool proven;         /* It has accepted something, in this run or an earlier one. */
     int refusals_before_acceptance, warnings;
     spb_delivery_totals totals;
 };

@@ -1,8 +1,13 @@
 #include "export/target.h"
 
+#include "base/hash.h"
 #include "export/backends.h"
 
 #define TRACES_PATH "/v1/traces"
+
+enum {
+    LONGEST_SHOWN_SEGMENT = 31
+};
 
 spb_url spb_split_url(spb_str text) {
     spb_url url = {0};
@@ -29,6 +34,12 @@ spb_url spb_split_url(spb_str text) {
     return url;
 }
 
+bool spb_same_origin(const spb_url *a, const spb_url *b) {
+    spb_str usual = spb_word_in(a->scheme, "https") ? SPB_STR("443") : SPB_STR("80");
+    return spb_str_ieq(a->scheme, b->scheme) && spb_str_ieq(a->host, b->host) &&
+           spb_str_eq(a->port.len ? a->port : usual, b->port.len ? b->port : usual);
+}
+
 bool spb_is_loopback(spb_str host) {
     bool numeric = spb_str_starts(host, SPB_STR("127."));
     for (size_t i = 0; i < host.len; i++)
@@ -48,6 +59,17 @@ static spb_str traces_path(const spb_export_options *options, spb_arena *arena, 
     return spb_arena_join(arena, path, SPB_STR(TRACES_PATH), SPB_STR(""));
 }
 
+/* Some backends put the credential in the path. A hash keeps such endpoints apart. */
+static spb_str without_tokens(spb_arena *arena, spb_str path) {
+    for (spb_str rest = path; rest.len;) {
+        spb_str tail = rest;
+        if (spb_str_split(&rest, '/').len > LONGEST_SHOWN_SEGMENT)
+            return spb_arena_printf(arena, "%.*s[hidden %08x]", (int)(path.len - tail.len), path.ptr,
+                                    (unsigned)spb_hash(tail, 0));
+    }
+    return path;
+}
+
 static void resolve_http(const spb_export_options *options, spb_arena *arena, spb_target *target) {
     const spb_url *url = &target->url;
     spb_str origin = {options->endpoint,
@@ -61,6 +83,7 @@ static void resolve_http(const spb_export_options *options, spb_arena *arena, sp
             : spb_arena_join(arena, spb_arena_join(arena, origin, base, SPB_STR("/v1/logs")), url->query,
                              SPB_STR(""))
                   .ptr;
+    path = without_tokens(arena, path);
     target->shown = spb_arena_printf(arena, "%.*s://%.*s%.*s", SPB_PRINT(url->scheme),
                                      SPB_PRINT(url->host_and_port), SPB_PRINT(path))
                         .ptr;
@@ -96,6 +119,13 @@ spb_status spb_resolve_target(const spb_export_options *options, spb_arena *aren
             "the endpoint is no URL; write it as http://HOST:PORT, and percent-encode any password");
     if (options->protocol == SPB_GRPC && url->user.len)
         return spb_fail(error, SPB_ERR_CONFIG, "a gRPC endpoint takes no user or password; use --header");
+    /* Log records go with the spans' headers and certificates. */
+    spb_url logs = spb_split_url(spb_cstr(options->logs_endpoint));
+    if (options->logs_endpoint && !spb_same_origin(url, &logs))
+        return spb_fail(
+            error, SPB_ERR_CONFIG,
+            "OTEL_EXPORTER_OTLP_LOGS_ENDPOINT names another server than the spans go to; unset it, or "
+            "send both through a Collector");
     target->secure = web_scheme ? spb_word_in(url->scheme, "https") : options->insecure != 1;
     if (options->protocol == SPB_GRPC)
         resolve_grpc(options, arena, target, web_scheme);

@@ -11,11 +11,12 @@ typedef struct spb_url {
 } spb_url;
 
 spb_url spb_split_url(spb_str text);
+bool spb_same_origin(const spb_url *a, const spb_url *b);
 bool spb_is_loopback(spb_str host);
 
 typedef struct spb_target {
     const char *address[SPB_SIGNAL_COUNT]; /* A URL; for gRPC, the channel's target. */
-    const char *shown;                     /* For messages: it has no user, password or query. */
+    const char *shown;                     /* For messages: it has no user, password, query or token. */
     spb_url url;
     bool secure;
 } spb_target;

@@ -4,15 +4,18 @@
 
 #include <stdatomic.h>
 
+#include "base/buffer.h"
 #include "export/reply.h"
 #include "export/target.h"
 
 #define SPB_USER_AGENT "spanbridge/" SPB_VERSION " OTel-OTLP-Exporter-C/" SPB_VERSION
+#define SPB_ANSWER_TOO_LARGE "the answer is larger than --max-response-size"
 #define SPB_WITHOUT_GRPC "this build cannot speak gRPC, because it was configured with -DSPB_WITH_GRPC=OFF"
 
 typedef struct spb_request {
     spb_signal signal;
-    spb_str body; /* Compressed already, if the options say so. */
+    /* Compressed already, if the options say so. The call may move the bytes, and does not change them. */
+    spb_buffer *body;
     const spb_list *headers;
     const atomic_bool *cancelled; /* Ends the call early. */
 } spb_request;

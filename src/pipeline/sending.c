@@ -10,6 +10,7 @@
 #include "base/time.h"
 #include "export/backends.h"
 #include "export/batcher.h"
+#include "genai/evaluation.h"
 
 /* The strictest backend hides spans older than this. */
 #define AGE_WORTH_A_NOTE (2 * SPB_MINUTE)
@@ -51,19 +52,25 @@ static void describe_spans(spb_sending *sending, const spb_trace *trace) {
             spb_format_duration(text, age), form);
 }
 
+/* A span's log records go again together if a halved request left one of them out. */
+static bool was_accepted(spb_progress *progress, lane *own, const spb_span *span, spb_signal signal) {
+    if (signal == SPB_TRACES)
+        return spb_progress_was_accepted(progress, span->origin, &own->memo);
+    for (uint32_t i = 0, n = 0; i < span->event_count; i++)
+        if (spb_is_evaluation(&span->events[i]) &&
+            !spb_progress_was_accepted(progress, spb_log_origin(span->origin, n++), &own->memo))
+            return false;
+    return true;
+}
+
 static spb_status add_signal(spb_sending *sending, lane *own, spb_arena *arena, const spb_cleared *cleared,
                              spb_signal signal, spb_error *error) {
     if (!sending->progress || !spb_progress_has_history(sending->progress))
         return spb_batcher_add(&own->batcher, cleared, signal, error);
     const spb_trace *trace = cleared->trace;
     bool *accepted = SPB_NEW_ARRAY(arena, bool, trace->span_count);
-    for (uint32_t i = 0; accepted && i < trace->span_count; i++) {
-        const spb_span *span = &trace->spans[i];
-        accepted[i] = (signal == SPB_LOGS && !span->event_count) ||
-                      spb_progress_was_accepted(
-                          sending->progress,
-                          signal == SPB_LOGS ? spb_log_origin(span->origin, 0) : span->origin, &own->memo);
-    }
+    for (uint32_t i = 0; accepted && i < trace->span_count; i++)
+        accepted[i] = was_accepted(sending->progress, own, &trace->spans[i], signal);
     spb_cleared rest;
     if (!accepted || !spb_cleared_subset(arena, cleared, accepted, &rest))
         return spb_fail_memory(error);
@@ -114,7 +121,12 @@ static spb_status open_progress(spb_sending *sending, const spb_sending_options 
         SPB_TRY(name_state_file(sending, options->inputs, error));
         setup.path = spb_buffer_cstr(&sending->state_path);
     }
-    return spb_progress_open(&setup, &sending->progress, &sending->unfinished, error);
+    SPB_TRY(spb_progress_open(&setup, &sending->progress, &sending->unfinished, error));
+    char log[PATH_MAX];
+    snprintf(log, sizeof log, "%s-wal", setup.path);
+    stat(setup.path, &sending->state_files[0]);
+    stat(log, &sending->state_files[1]);
+    return SPB_OK;
 }
 
 static void resume(spb_sending *sending) {
@@ -133,6 +145,8 @@ static void resume(spb_sending *sending) {
                     "the time that the earlier run moved traces to is too old for this backend, so the rest "
                     "move to the present");
     }
+    if (spb_progress_has_history(sending->progress))
+        spb_delivery_trust(sending->delivery);
     spb_progress_begin(sending->progress, policy->shift_to);
 }
 
@@ -169,6 +183,9 @@ bool spb_sending_admit(spb_sending *sending, const char *path, const struct stat
     char absolute[PATH_MAX];
     if (!sending->progress)
         return true;
+    for (size_t i = 0; i < SPB_COUNT(sending->state_files); i++)
+        if (info->st_ino == sending->state_files[i].st_ino && info->st_dev == sending->state_files[i].st_dev)
+            return false;
     spb_file_state state = SPB_FILE_NEW;
     if (sending->lasting)
         state = spb_progress_meet_file(sending->progress,

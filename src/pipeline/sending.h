@@ -31,6 +31,7 @@ typedef struct spb_sending {
     spb_unfinished unfinished;
     spb_rejects rejects;
     spb_buffer state_path;
+    struct stat state_files[2]; /* The database and its log, which may lie in an input folder. */
     bool lasting, noted_change;
     atomic_int_fast64_t skipped;
     atomic_bool described_spans;

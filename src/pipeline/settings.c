@@ -11,7 +11,7 @@ enum {
     MOST_JOBS = 256,
     MOST_IN_FLIGHT = 256,
     USUAL_IN_FLIGHT = 16,
-    USUAL_BATCH_BYTES = 1536 << 10,
+    USUAL_BATCH_BYTES = 1280 << 10,
     /* gRPC servers stop at 4 MiB, and count a few bytes of their own. */
     USUAL_REQUEST_BYTES = (4 << 20) - 1024,
     USUAL_RESPONSE_BYTES = 4 << 20,
@@ -64,7 +64,7 @@ static void fill_choice(int *setting, int value) {
 /* The region in xray.REGION.amazonaws.com. */
 static const char *aws_scope(spb_settings *settings, const spb_backend *backend) {
     spb_str host = spb_split_url(spb_cstr(settings->export.endpoint)).host;
-    if (!spb_str_ends(host, SPB_STR(".amazonaws.com")))
+    if (!spb_str_icontains(host, SPB_STR(".amazonaws.com")))
         return NULL;
     spb_str_split(&host, '.');
     spb_str region = spb_str_split(&host, '.');
@@ -161,6 +161,7 @@ spb_status spb_settings_resolve(spb_settings *settings, const spb_reporter *repo
     SPB_TRY(apply_backend(settings, error));
     SPB_TRY(set_namespace(settings, error));
     apply_export_defaults(settings);
+    SPB_TRY(spb_read_piped_headers(&settings->export, &settings->arena, error));
     repair_texts(settings);
     fill_choice(&policy->content_form, SPB_FORM_STRUCTURED);
     fill_choice(&policy->capture_content, 0);
@@ -178,6 +179,19 @@ static void add_list(spb_buffer *text, const spb_list *list) {
         spb_buffer_printf(text, "%.*s=%.*s\n", SPB_PRINT(list->items[i].key),
                           SPB_PRINT(list->items[i].value));
     spb_buffer_add_char(text, '\0');
+}
+
+/* Credentials are left out: a run must resume with a renewed one. */
+static void add_routing(spb_buffer *text, const spb_export_options *export) {
+    spb_arena arena = {0};
+    spb_list headers;
+    spb_error error;
+    if (spb_gather_headers(export, &arena, &headers, &error) != SPB_OK)
+        text->status = SPB_ERR_MEMORY;
+    for (uint32_t i = 0; i < headers.count; i++)
+        if (spb_is_routing_header(headers.items[i].key))
+            add_list(text, &(spb_list){&headers.items[i], 1, 1});
+    spb_arena_free(&arena);
 }
 
 /* Stored progress depends on these bytes. A new setting must add none while it is unset. */
@@ -208,9 +222,7 @@ spb_status spb_settings_fingerprints(const spb_settings *settings, const char *e
         add_list(&text, lists[i]);
     for (size_t i = 0; i < SPB_COUNT(numbers); i++)
         spb_buffer_printf(&text, "%lld\n", (long long)numbers[i]);
-    for (uint32_t i = 0; i < settings->export.headers.count; i++)
-        if (spb_is_routing_header(settings->export.headers.items[i].key))
-            add_list(&text, &(spb_list){&settings->export.headers.items[i], 1, 1});
+    add_routing(&text, &settings->export);
     *output = spb_hash(spb_buffer_view(&text), 0);
 
     text.len = 0;

@@ -93,7 +93,8 @@ static spb_status read_exporter(const environment *env, spb_error *error) {
         if (!export->endpoint && exporter("ENDPOINT", form).value.len) {
             export->endpoint_form = form == 0 ? SPB_ENDPOINT_FINAL : SPB_ENDPOINT_BASE;
             take_text(env, exporter("ENDPOINT", form), &export->endpoint);
-            take_text(env, general("EXPORTER_OTLP_LOGS_ENDPOINT"), &export->logs_endpoint);
+            if (env->settings->events_as_logs)
+                take_text(env, general("EXPORTER_OTLP_LOGS_ENDPOINT"), &export->logs_endpoint);
         }
         take_choice(env, exporter("PROTOCOL", form), SPB_PROTOCOL_NAMES, &export->protocol);
         take_choice(env, exporter("COMPRESSION", form), SPB_COMPRESSION_NAMES, &export->compression);
