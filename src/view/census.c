@@ -5,6 +5,7 @@
 
 #include "base/utf8.h"
 #include "view/durations.h"
+#include "view/figures.h"
 
 enum {
     MOST_ROWS = 1000,
@@ -44,11 +45,6 @@ static void note(lane *own, sighting seen) {
     own->last = kept;
 }
 
-static int64_t number_of(const spb_span *span, spb_key key) {
-    const spb_value *value = spb_value_of(&span->attrs, key);
-    return value->type == SPB_INT ? value->as.integer : 0;
-}
-
 static void note_span(lane *own, spb_arena *arena, const spb_span *span) {
     spb_str title = spb_text_of(&span->attrs, SPB_KEY_SITE_TITLE);
     spb_str asked = spb_text_of(&span->attrs, SPB_KEY_REQUEST_MODEL),
@@ -57,8 +53,8 @@ static void note_span(lane *own, spb_arena *arena, const spb_span *span) {
                      .key = title.len ? title : span->name,
                      .count = 1,
                      .errors = span->status == SPB_STATUS_ERROR,
-                     .input_tokens = number_of(span, SPB_KEY_INPUT_TOKENS),
-                     .output_tokens = number_of(span, SPB_KEY_OUTPUT_TOKENS),
+                     .input_tokens = spb_count_of(span, SPB_KEY_INPUT_TOKENS),
+                     .output_tokens = spb_count_of(span, SPB_KEY_OUTPUT_TOKENS),
                      .model_decided =
                          spb_word_in(spb_text_of(&span->attrs, SPB_KEY_SITE_DECIDED_BY), "model"),
                      .duration = span->end - span->start};

@@ -55,7 +55,8 @@ static spb_str cell_text(const cJSON *cell, bool heading, char digits[SPB_NUMBER
         return cJSON_IsString(cell) ? spb_cstr(cell->valuestring)
                : cJSON_IsBool(cell) ? spb_cstr(cJSON_IsTrue(cell) ? "yes" : "no")
                                     : SPB_STR("-");
-    snprintf(digits, SPB_NUMBER_TEXT, "%.15g", cell->valuedouble);
+    bool milliseconds = spb_str_ends(spb_cstr(cell->string), SPB_STR("_ms"));
+    snprintf(digits, SPB_NUMBER_TEXT, milliseconds ? "%.1f" : "%.15g", cell->valuedouble);
     return spb_cstr(digits);
 }
 
@@ -71,6 +72,10 @@ static void add_row(spb_buffer *out, const cJSON *row, bool heading, size_t *wid
         if (!draw)
             continue;
         size_t spare = widths[column] - width;
+        if (!width) {
+            owed += GUTTER + spare;
+            continue;
+        }
         spb_add_blanks(out, owed + (cJSON_IsNumber(cell) ? spare : 0));
         spb_add_cell(out, text, WIDEST_CELL);
         owed = GUTTER + (cJSON_IsNumber(cell) ? 0 : spare);

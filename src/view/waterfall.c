@@ -7,8 +7,10 @@
 #include "base/time.h"
 #include "base/utf8.h"
 #include "genai/evaluation.h"
+#include "model/coerce.h"
 #include "model/tree.h"
 #include "view/columns.h"
+#include "view/figures.h"
 #include "json/write.h"
 
 enum {
@@ -29,7 +31,7 @@ typedef struct drawing {
     spb_workspace *work;
     spb_buffer *out;
     spb_str site_prefix;
-    int64_t start, end;
+    spb_figures whole;
     size_t name_width, bar_width;
 } drawing;
 
@@ -50,24 +52,15 @@ static void paint(const drawing *draw, const char *code) {
         spb_buffer_printf(draw->out, "\033[%sm", code);
 }
 
-static int64_t tokens(const spb_span *span, spb_key key) {
-    const spb_value *count = spb_value_of(&span->attrs, key);
-    return count->type == SPB_INT ? count->as.integer : 0;
-}
-
 static void add_heading(const drawing *draw, const spb_trace *trace) {
     char id[SPB_TRACE_ID_TEXT], when[SPB_TIME_TEXT], took[SPB_TIME_TEXT];
-    int64_t input = 0, output = 0;
-    for (uint32_t i = 0; i < trace->span_count; i++) {
-        input = spb_add_capped(input, tokens(&trace->spans[i], SPB_KEY_INPUT_TOKENS));
-        output = spb_add_capped(output, tokens(&trace->spans[i], SPB_KEY_OUTPUT_TOKENS));
-    }
+    int64_t input = draw->whole.input_tokens, output = draw->whole.output_tokens;
     paint(draw, BOLD);
     spb_add_cell(draw->out, spb_text_of(&spb_trace_root(trace)->emitter->resource, SPB_KEY_SERVICE_NAME), 40);
     paint(draw, "");
     spb_buffer_printf(draw->out, "  %s  %s  %s", spb_trace_id_text(id, &trace->id),
-                      spb_format_time(when, draw->start - draw->start % SPB_SECOND),
-                      spb_format_duration(took, draw->end - draw->start));
+                      spb_format_time(when, draw->whole.start - draw->whole.start % SPB_SECOND),
+                      spb_format_duration(took, draw->whole.end - draw->whole.start));
     if (input || output)
         spb_buffer_printf(draw->out, "  %lld in, %lld out", (long long)input, (long long)output);
     spb_buffer_add_char(draw->out, '\n');
@@ -99,18 +92,20 @@ static void add_name(const drawing *draw, const spb_span *span, size_t used) {
 }
 
 static size_t column_at(const drawing *draw, int64_t time) {
-    double share = draw->end > draw->start && time > draw->start
-                       ? (double)(time - draw->start) / (double)(draw->end - draw->start)
+    double share = draw->whole.end > draw->whole.start && time > draw->whole.start
+                       ? (double)(time - draw->whole.start) / (double)(draw->whole.end - draw->whole.start)
                        : 0;
     return share >= 1 ? draw->bar_width : (size_t)(share * (double)draw->bar_width + 0.5);
 }
 
 static void add_bar(const drawing *draw, const spb_span *span, bool dashed) {
     size_t from = column_at(draw, span->start), to = column_at(draw, span->end);
+    bool instant = to <= from;
     from -= from == draw->bar_width;
+    to = instant ? from : to;
     spb_add_blanks(draw->out, from);
     paint(draw, span->status == SPB_STATUS_ERROR ? RED : span->llm ? CYAN : "");
-    if (to <= from) {
+    if (instant) {
         spb_buffer_add_cstr(draw->out, dashed ? "╎" : "│");
         from++;
     }
@@ -130,7 +125,8 @@ static void add_figures(const drawing *draw, const spb_span *span, spb_str decid
     char took[SPB_TIME_TEXT];
     spb_buffer *out = draw->out;
     add_right_aligned(draw, spb_cstr(spb_format_duration(took, span->end - span->start)), DURATION_WIDTH);
-    int64_t input = tokens(span, SPB_KEY_INPUT_TOKENS), output = tokens(span, SPB_KEY_OUTPUT_TOKENS);
+    int64_t input = spb_count_of(span, SPB_KEY_INPUT_TOKENS),
+            output = spb_count_of(span, SPB_KEY_OUTPUT_TOKENS);
     if (input || output || decided_by.len)
         add_right_aligned(draw,
                           input || output ? spb_arena_printf(&draw->work->arena, "%lld in, %lld out",
@@ -168,24 +164,46 @@ static void add_detail(const drawing *draw, const spb_node *node, uint32_t open,
     spb_buffer_add_char(draw->out, '\n');
 }
 
+static void add_attrs(const drawing *draw, const spb_node *node, uint32_t open, spb_str indent,
+                      const spb_attrs *attrs) {
+    spb_arena *arena = &draw->work->arena;
+    for (uint32_t i = 0; i < attrs->count; i++) {
+        spb_str name = spb_full_name(arena, draw->site_prefix, &attrs->items[i]);
+        add_detail(draw, node, open, spb_arena_join(arena, indent, name, SPB_STR("")),
+                   &attrs->items[i].value);
+    }
+}
+
 static void add_details(const drawing *draw, const spb_span *span, const spb_node *node, uint32_t open) {
     for (uint32_t i = 0; i < span->event_count; i++) {
         const spb_attrs *attrs = &span->events[i].attrs;
         if (spb_is_evaluation(&span->events[i]))
             add_detail(draw, node, open, spb_text_of(attrs, SPB_KEY_EVALUATION_NAME),
-                       spb_value_of(attrs, spb_find(attrs, SPB_KEY_EVALUATION_LABEL)
-                                               ? SPB_KEY_EVALUATION_LABEL
-                                               : SPB_KEY_EVALUATION_VALUE));
+                       spb_either(spb_value_of(attrs, SPB_KEY_EVALUATION_LABEL),
+                                  spb_value_of(attrs, SPB_KEY_EVALUATION_VALUE)));
     }
     if (!draw->style->with_attributes)
         return;
     spb_value message = spb_string(span->status_message);
     if (message.count)
         add_detail(draw, node, open, SPB_STR("status message"), &message);
-    for (uint32_t i = 0; i < span->attrs.count; i++)
-        add_detail(draw, node, open,
-                   spb_full_name(&draw->work->arena, draw->site_prefix, &span->attrs.items[i]),
-                   &span->attrs.items[i].value);
+    add_attrs(draw, node, open, SPB_STR(""), &span->attrs);
+    for (uint32_t i = 0; i < span->event_count; i++) {
+        spb_value name = spb_string(span->events[i].name);
+        add_detail(draw, node, open, SPB_STR("event"), &name);
+        add_attrs(draw, node, open, SPB_STR("  "), &span->events[i].attrs);
+    }
+}
+
+/* The bars get the room that the names do not need. Bytes stand in for columns, and are seldom fewer. */
+static size_t name_width_for(const spb_trace *trace, const spb_tree *tree, size_t room) {
+    size_t widest = room * 2 / 5, most = room * 7 / 10;
+    for (uint32_t i = 0; i < trace->span_count; i++) {
+        size_t title = spb_text_of(&trace->spans[i].attrs, SPB_KEY_SITE_TITLE).len;
+        size_t width = 2 * (size_t)tree->nodes[i].depth + trace->spans[i].name.len + (title ? title + 11 : 0);
+        widest = width > widest ? width : widest;
+    }
+    return widest < most ? widest : most;
 }
 
 void spb_render_waterfall(void *context, spb_workspace *work, const spb_cleared *cleared, spb_buffer *out) {
@@ -194,10 +212,9 @@ void spb_render_waterfall(void *context, spb_workspace *work, const spb_cleared 
     spb_tree tree;
     if (!spb_tree_by_time(&work->arena, cleared->trace, &trace, &tree))
         return;
-    drawing draw = {style, work, out, cleared->site_prefix,
-                    .bar_width = (style->columns - FIGURES_WIDTH) * 3 / 10};
-    draw.name_width = style->columns - FIGURES_WIDTH - draw.bar_width;
-    spb_trace_extent(&trace, &draw.start, &draw.end);
+    drawing draw = {style, work, out, cleared->site_prefix, spb_figures_of(&trace)};
+    draw.name_width = name_width_for(&trace, &tree, style->columns - FIGURES_WIDTH);
+    draw.bar_width = style->columns - FIGURES_WIDTH - draw.name_width;
     add_heading(&draw, &trace);
     uint32_t open = 0;
     for (uint32_t i = 0; i < trace.span_count; i++) {
