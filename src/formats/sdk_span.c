@@ -374,3 +374,16 @@ spb_status spb_read_sdk_span(spb_reading *reading, spb_field place, const spb_va
     spb_add_tracer_span(arena, *trace, &span);
     return arena->failed ? SPB_ERR_MEMORY : SPB_OK;
 }
+
+spb_trace *spb_read_sdk_spans(spb_reading *reading, const spb_value *spans, const spb_sdk_dialect *dialect) {
+    spb_trace *last = NULL, *trace;
+    for (uint32_t i = 0; i < spb_item_count(spans); i++) {
+        spb_field place = {.list = "spans", .index = i};
+        if (spb_read_sdk_span(reading, place, &spans->as.items[i], dialect, &trace) == SPB_OK)
+            last = trace;
+        else
+            reading->broken_parts++;
+        spb_read_sdk_spans(reading, spb_get(&spans->as.items[i], "child_spans"), dialect);
+    }
+    return last;
+}

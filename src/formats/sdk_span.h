@@ -16,4 +16,8 @@ typedef struct spb_sdk_dialect {
 spb_status spb_read_sdk_span(spb_reading *reading, spb_field place, const spb_value *source,
                              const spb_sdk_dialect *dialect, spb_trace **trace);
 
+/* Adds an array's spans, counting the bad ones as broken parts. Gives the last good one's fragment, or NULL.
+ */
+spb_trace *spb_read_sdk_spans(spb_reading *reading, const spb_value *spans, const spb_sdk_dialect *dialect);
+
 #endif

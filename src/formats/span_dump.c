@@ -11,28 +11,14 @@ static bool recognises(const spb_format *format, const spb_value *record) {
     return spb_is_sdk_span(record) || spb_is_sdk_span(spb_item(list_of(record), 0));
 }
 
-/* Gives the fragment of the list's last good span, or NULL. */
-static spb_trace *read_list(spb_reading *reading, const spb_value *spans, const spb_sdk_dialect *dialect) {
-    spb_trace *last = NULL, *trace;
-    for (uint32_t i = 0; i < spb_item_count(spans); i++) {
-        spb_field place = {.list = "spans", .index = i};
-        if (spb_read_sdk_span(reading, place, &spans->as.items[i], dialect, &trace) == SPB_OK)
-            last = trace;
-        else
-            reading->broken_parts++;
-        read_list(reading, spb_get(&spans->as.items[i], "child_spans"), dialect);
-    }
-    return last;
-}
-
 static spb_status read_span_dump(spb_reading *reading, const spb_value *record) {
     const spb_value *known[] = {list_of(record), spb_get(record, "trace_id"), spb_get(record, "next_cursor")};
     spb_sdk_dialect dialect = {.trace_id = known[1]};
     spb_trace *trace;
     if (known[0]->type != SPB_ARRAY || spb_is_sdk_span(record)) {
         SPB_TRY(spb_read_sdk_span(reading, (spb_field){0}, record, &dialect, &trace));
-        read_list(reading, spb_get(record, "child_spans"), &dialect);
-    } else if ((trace = read_list(reading, known[0], &dialect))) {
+        spb_read_sdk_spans(reading, spb_get(record, "child_spans"), &dialect);
+    } else if ((trace = spb_read_sdk_spans(reading, known[0], &dialect))) {
         /* What stands beside the list, such as any-agent's final_output, is about the run. */
         spb_value others = spb_other_members(reading->arena, record, known, SPB_COUNT(known));
         spb_add_fields(reading->arena, &spb_trace_root(trace)->attrs, SPB_STR(""), &others);

@@ -126,19 +126,38 @@ static void conclude_provider(spb_gleaning *gleaning) {
     spb_add_text(gleaning->arena, attrs, SPB_KEY_PROVIDER, provider);
 }
 
-static void conclude_usage(spb_gleaning *gleaning) {
+/* The provider's own usage, in the response that the span holds. */
+static spb_usage usage_in_response(const spb_gleaning *gleaning) {
+    spb_value response = slot_object(gleaning, SPB_SLOT_OUTPUT);
+    return spb_usage_from(spb_either(spb_get(&response, "usage"), spb_get(&response, "usage_metadata")));
+}
+
+/* Some instrumentors copy Anthropic's counts and some add them up, under the same names. */
+static bool copies_anthropic(const spb_gleaning *gleaning, const spb_usage *usage) {
+    spb_str provider = spb_text_of(&gleaning->span->attrs, SPB_KEY_PROVIDER);
+    bool anthropic = spb_word_in(provider, "anthropic|aws.bedrock");
+    if (!spb_cached_tokens(usage) || (provider.len && !anthropic))
+        return false;
+    spb_usage original = usage_in_response(gleaning);
+    if (original.cache_apart)
+        return original.n[SPB_USED_INPUT] == usage->n[SPB_USED_INPUT];
+    return anthropic && gleaning->anthropic_spelling && !gleaning->openai_spelling &&
+           usage->n[SPB_USED_TOTAL] < 0 && !spb_gleaned(gleaning, SPB_KEY_CACHE_READ_TOKENS);
+}
+
+static void conclude_usage(spb_gleaning *gleaning, spb_operation operation) {
     spb_attrs *attrs = &gleaning->span->attrs;
     spb_value object = slot_object(gleaning, SPB_SLOT_USAGE);
     spb_usage usage = spb_usage_of(attrs), listed = spb_usage_from(&object);
     for (int count = 0; count < SPB_USED_COUNT; count++)
         if (usage.n[count] < 0)
             usage.n[count] = gleaning->usage.n[count] >= 0 ? gleaning->usage.n[count] : listed.n[count];
-    /* Without a total to tell by, Anthropic's own field names mean Anthropic's way of counting. */
-    bool as_anthropic = gleaning->anthropic_spelling && !gleaning->openai_spelling &&
-                        spb_word_in(spb_text_of(attrs, SPB_KEY_PROVIDER), "anthropic|aws.bedrock");
-    usage.cache_apart = !spb_gleaned(gleaning, SPB_KEY_CACHE_READ_TOKENS) &&
-                        (listed.cache_apart || (as_anthropic && usage.n[SPB_USED_TOTAL] < 0));
+    usage.cache_apart = (listed.cache_apart && !spb_gleaned(gleaning, SPB_KEY_INPUT_TOKENS)) ||
+                        copies_anthropic(gleaning, &usage);
     usage.reasoning_apart = listed.reasoning_apart && !spb_gleaned(gleaning, SPB_KEY_OUTPUT_TOKENS);
+    if (spb_is_inference(operation) && usage.n[SPB_USED_INPUT] < 0 && usage.n[SPB_USED_OUTPUT] < 0 &&
+        usage.n[SPB_USED_TOTAL] < 0)
+        usage = usage_in_response(gleaning);
     if (!gleaning->ours)
         spb_add_usage(gleaning->arena, attrs, &usage);
     if (usage.n[SPB_USED_TOTAL] > 0 && usage.n[SPB_USED_INPUT] < 0 && usage.n[SPB_USED_OUTPUT] < 0)
@@ -270,7 +289,7 @@ void spb_conclude(spb_gleaning *gleaning) {
     spb_operation operation = conclude_operation(gleaning);
     conclude_parameters(gleaning);
     conclude_provider(gleaning);
-    conclude_usage(gleaning);
+    conclude_usage(gleaning, operation);
     conclude_measures(gleaning);
     conclude_lists(gleaning);
     conclude_payloads(gleaning, operation);

@@ -1,5 +1,6 @@
 #include "genai/mapping.h"
 
+#include "genai/failure.h"
 #include "genai/operations.h"
 #include "genai/providers.h"
 #include "genai/repeats.h"
@@ -49,6 +50,15 @@ static void include_cached_tokens(spb_arena *arena, spb_span *span) {
         spb_add_usage(arena, &span->attrs, &usage);
 }
 
+static void name_failure(spb_arena *arena, spb_span *span) {
+    spb_str type = SPB_STR("");
+    for (uint32_t i = span->event_count; i-- > 0 && !type.len;)
+        type = spb_text_of(&span->events[i].attrs, SPB_KEY_EXCEPTION_TYPE);
+    spb_mark_failed(arena, span, type);
+    if (!spb_find(&span->attrs, SPB_KEY_ERROR_TYPE))
+        spb_add(arena, &span->attrs, SPB_KEY_ERROR_TYPE, SPB_CONSTANT("_OTHER"));
+}
+
 static void map_span(spb_arena *arena, const spb_mapping *mapping, const spb_trace *trace, spb_span *span,
                      spb_counters *counters) {
     spb_operation operation = spb_operation_of(span);
@@ -59,9 +69,8 @@ static void map_span(spb_arena *arena, const spb_mapping *mapping, const spb_tra
         include_cached_tokens(arena, span);
     if (info->name.len && (mapping->names != SPB_NAMES_SOURCE || !span->name.len))
         name_by_convention(arena, span, info);
-    if (span->status == SPB_STATUS_ERROR && (span->llm || !trace->foreign) &&
-        !spb_find(&span->attrs, SPB_KEY_ERROR_TYPE))
-        spb_add(arena, &span->attrs, SPB_KEY_ERROR_TYPE, SPB_CONSTANT("_OTHER"));
+    if (span->status == SPB_STATUS_ERROR && (span->llm || !trace->foreign))
+        name_failure(arena, span);
     if (!trace->foreign && !span->flags)
         span->flags = SAMPLED_WITH_LOCAL_PARENT;
 }

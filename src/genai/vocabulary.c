@@ -4,6 +4,7 @@
 #include "genai/evaluation.h"
 #include "genai/gleaning.h"
 #include "genai/operations.h"
+#include "genai/revision.h"
 #include "model/coerce.h"
 
 spb_value spb_unquote(spb_workspace *work, const spb_value *value) {
@@ -153,12 +154,20 @@ static void translate_events(spb_gleaning *gleaning) {
     span->event_count = kept;
 }
 
-/* genai-0.1 names a workflow as an agent. */
+/* genai-0.1 names a workflow as an agent, and we move an agent's provider under the site namespace there. */
 static void undo_revision(spb_span *span) {
-    spb_attr *name =
-        spb_operation_of(span) == SPB_OP_WORKFLOW ? spb_find(&span->attrs, SPB_KEY_AGENT_NAME) : NULL;
-    if (name && !spb_find(&span->attrs, SPB_KEY_WORKFLOW_NAME))
-        *name = spb_known_attr(SPB_KEY_WORKFLOW_NAME, name->value);
+    spb_operation operation = spb_operation_of(span);
+    bool unnamed_workflow = operation == SPB_OP_WORKFLOW && !spb_find(&span->attrs, SPB_KEY_WORKFLOW_NAME);
+    for (uint32_t i = 0; (operation == SPB_OP_AGENT || operation == SPB_OP_WORKFLOW) && i < span->attrs.count;
+         i++) {
+        spb_attr *attr = &span->attrs.items[i];
+        if (attr->value.type != SPB_STRING || attr->class != SPB_FOREIGN)
+            continue;
+        if (unnamed_workflow && attr->key == SPB_KEY_AGENT_NAME)
+            *attr = spb_known_attr(SPB_KEY_WORKFLOW_NAME, attr->value);
+        else if (attr->flags == SPB_ATTR_SITE && spb_str_eq(spb_attr_name(attr), SPB_STR("provider.name")))
+            *attr = spb_known_attr(SPB_KEY_PROVIDER, attr->value);
+    }
 }
 
 static void translate_span(spb_workspace *work, spb_span *span) {
@@ -168,16 +177,14 @@ static void translate_span(spb_workspace *work, spb_span *span) {
                              .ours = span->emitter &&
                                      spb_str_eq(span->emitter->scope_name, SPB_STR("spanbridge")),
                              .usage = SPB_NO_USAGE};
+    if (span->emitter && spb_str_eq(span->emitter->scope_schema_url, spb_schema_url(SPB_SEMCONV_GENAI_0_1)))
+        undo_revision(span);
     translate_events(&gleaning);
     for (uint32_t i = 0; i < span->link_count; i++)
         spb_glean_attrs(work, &span->links[i].attrs, false);
     spb_glean_span(&gleaning);
-    if (!span->llm)
-        return;
-    spb_conclude(&gleaning);
-    if (gleaning.ours ||
-        (span->emitter && spb_str_icontains(span->emitter->scope_schema_url, SPB_STR("-genai"))))
-        undo_revision(span);
+    if (span->llm)
+        spb_conclude(&gleaning);
 }
 
 static void glean_shared(spb_workspace *work, spb_attrs *attrs) {
