@@ -18,7 +18,8 @@ typedef struct subject {
 } subject;
 
 static bool reads_as_content(spb_str text) {
-    return text.len > LONGEST_METADATA || (text.len > 2 && spb_json_looks_structured(text));
+    return text.len > LONGEST_METADATA ||
+           (text.len > 2 && spb_json_looks_structured(text) && !spb_str_starts(text, SPB_STR(SPB_REDACTED)));
 }
 
 static bool value_reads_as_content(const spb_value *value) {

@@ -107,7 +107,7 @@ static bool fit_value(spb_gate *gate, spb_attr *attr, const fitting *fit) {
     bool cut = fit->weight != SIZE_MAX &&
                spb_cut_to_weight(gate->work, &attr->value, fit->weight, bounds.has_schema);
     if (spb_is_container(&attr->value)) {
-        bool content = attr->class == SPB_CONTENT || info->class == SPB_CONTENT;
+        bool content = attr->class == SPB_CONTENT || (attr->key && info->class == SPB_CONTENT);
         if (gate->options->content_form == SPB_FORM_JSON_STRING && content &&
             (!attr->key || info->type == SPB_AS_ANY)) {
             cut |= spb_cut_to_fit_as_text(gate->work, &attr->value, &bounds);

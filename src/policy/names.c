@@ -76,7 +76,7 @@ void spb_guard_names(spb_gate *gate, spb_span *span, const spb_screening *screen
         if (!span->name_is_ours)
             span->name = SPB_STR("");
     }
-    if (!span->name.len)
+    if (!span->name.len && (generic || repeats_content || !gate->passing_through))
         span->name = generic_name(span);
     else if (!screening->name_is_scanned)
         span->name = spb_redact_text(&gate->redactor, span->name);

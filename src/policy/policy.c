@@ -152,11 +152,12 @@ static const spb_emitter *clear_emitter(spb_gate *gate, const spb_emitter *sourc
     if (emitter->own) {
         emitter->scope_name = SPB_STR("spanbridge");
         emitter->scope_version = SPB_STR(SPB_VERSION);
+    }
+    if (emitter->own || !gate->passing_through) {
+        emitter->scope_schema_url = spb_schema_url((spb_semconv)gate->policy->mapping->semconv);
         if (!spb_find(&emitter->resource, SPB_KEY_SERVICE_NAME))
             spb_add(gate->arena, &emitter->resource, SPB_KEY_SERVICE_NAME, SPB_CONSTANT("unknown_service"));
     }
-    if (emitter->own || !gate->passing_through)
-        emitter->scope_schema_url = spb_schema_url((spb_semconv)gate->policy->mapping->semconv);
     return emitter;
 }
 
