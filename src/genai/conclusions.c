@@ -4,6 +4,7 @@
 #include "genai/indexed.h"
 #include "genai/operations.h"
 #include "genai/providers.h"
+#include "genai/request.h"
 #include "model/coerce.h"
 
 static const spb_value *slot_value(const spb_gleaning *gleaning, spb_slot slot) {
@@ -86,23 +87,8 @@ static spb_operation conclude_operation(spb_gleaning *gleaning) {
 }
 
 static void conclude_parameters(spb_gleaning *gleaning) {
-    static const struct {
-        spb_str name;
-        spb_key key;
-    } parameters[] = {
-        {SPB_STR_INIT("temperature"), SPB_KEY_TEMPERATURE},
-        {SPB_STR_INIT("top_p"), SPB_KEY_TOP_P},
-        {SPB_STR_INIT("top_k"), SPB_KEY_TOP_K},
-        {SPB_STR_INIT("max_tokens"), SPB_KEY_MAX_TOKENS},
-        {SPB_STR_INIT("max_completion_tokens"), SPB_KEY_MAX_TOKENS},
-        {SPB_STR_INIT("max_output_tokens"), SPB_KEY_MAX_TOKENS},
-        {SPB_STR_INIT("frequency_penalty"), SPB_KEY_FREQUENCY_PENALTY},
-        {SPB_STR_INIT("presence_penalty"), SPB_KEY_PRESENCE_PENALTY},
-        {SPB_STR_INIT("seed"), SPB_KEY_SEED},
-    };
     spb_value object = slot_object(gleaning, SPB_SLOT_PARAMETERS);
-    for (size_t i = 0; object.count && i < SPB_COUNT(parameters); i++)
-        fill(gleaning, parameters[i].key, spb_member_named(&object, parameters[i].name));
+    spb_add_request_settings(gleaning->arena, &gleaning->span->attrs, &object);
     /* OpenInference's one model name is the answering model's, where the request asked for an alias. */
     const spb_value *asked = spb_either(spb_get(&object, "model"), spb_get(&object, "model_name"));
     spb_attr *named = spb_text(asked).len ? spb_find(&gleaning->span->attrs, SPB_KEY_REQUEST_MODEL) : NULL;
