@@ -82,8 +82,9 @@ static const spb_backend backends[] = {
      .content_form = SPB_FORM_JSON_STRING},
     {.name = "mlflow",
      .auth = "x-mlflow-experiment-id",
-     .request_spans = 500,
-     .content_form = SPB_FORM_JSON_STRING},
+     .known_by_auth = true,
+     .request_spans = 200,
+     .timeout = 60 * SPB_SECOND},
     {.name = "signoz",
      .endpoints = "ingest.*.signoz.cloud/*",
      .auth = "signoz-ingestion-key",
@@ -119,10 +120,12 @@ const spb_backend *spb_backend_named(spb_str name) {
     return NULL;
 }
 
-const spb_backend *spb_backend_of_endpoint(spb_str endpoint) {
+const spb_backend *spb_backend_of_endpoint(spb_str endpoint, const spb_list *headers) {
     spb_url url = spb_split_url(endpoint);
     spb_str_strip(&url.path, SPB_STR("/"));
     for (size_t i = 0; i < SPB_COUNT(backends); i++) {
+        if (backends[i].known_by_auth && spb_list_find(headers, spb_cstr(backends[i].auth)))
+            return &backends[i];
         for (spb_str globs = spb_cstr(backends[i].endpoints); globs.len;) {
             spb_str path_glob = spb_str_split(&globs, '|'), host_glob = spb_str_split(&path_glob, '/');
             if (spb_glob_match(host_glob, url.host) && spb_glob_match(path_glob, url.path))

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/overlap.h"
+#include "base/utf8.h"
 #include "export/backends.h"
 #include "policy/secrets.h"
 
@@ -149,6 +150,12 @@ static void hide_repeats(char *message, size_t len, spb_str request) {
     }
 }
 
+/* The message was valid UTF-8, so any character that is not has lost some of its bytes to stars. */
+static void hide_broken_characters(char *message, size_t len) {
+    for (size_t at = 0; (at += spb_utf8_valid_length((spb_str){message + at, len - at})) < len;)
+        message[at] = '*';
+}
+
 void spb_scrub_message(char *message, const spb_list *headers, spb_str request) {
     size_t len = strlen(message);
     if (!len)
@@ -169,4 +176,5 @@ void spb_scrub_message(char *message, const spb_list *headers, spb_str request) 
     spb_hit hit = {0};
     while (spb_scan(&scanner, (spb_str){message, len}, hit.end, &hit))
         memset(message + hit.start, '*', hit.end - hit.start);
+    hide_broken_characters(message, len);
 }

@@ -79,13 +79,14 @@ static spb_status apply_backend(spb_settings *settings, spb_error *error) {
         return spb_fail(error, SPB_ERR_CONFIG, "there is no backend \"%s\"; `spanbridge backends` lists them",
                         settings->backend);
     if (!backend && settings->sends)
-        backend = spb_backend_of_endpoint(spb_cstr(export->endpoint));
+        backend = spb_backend_of_endpoint(spb_cstr(export->endpoint), &export->headers);
     if (!(export->backend = backend))
         return SPB_OK;
     fill_choice(&export->protocol, (int)backend->protocol);
     fill_choice(&policy->content_form, (int)backend->content_form);
     fill(&export->max_request_bytes, backend->request_bytes ? backend->request_bytes - 1024 : 0);
     fill(&export->batch_spans, backend->request_spans);
+    fill(&export->timeout, backend->timeout);
     if (policy->limits.value_length == SPB_UNSET)
         fill(&policy->limits.string_bytes, backend->string_bytes);
     fill(&policy->limits.value_length, backend->value_length);
