@@ -45,6 +45,14 @@ def test_a_row_sets_path_header_and_content_form(send, receiver, path, flags):
     assert json.loads(messages)[0]["role"] == "system"
 
 
+def test_mlflow_is_known_by_its_header(send, receiver, archive):
+    server = receiver()
+    assert (
+        send(server, archive(100), env={"OTEL_EXPORTER_OTLP_HEADERS": "x-mlflow-experiment-id=0"}).code == 0
+    )
+    assert [len(request.spans) <= 200 for request in server.requests] == [True, True]
+
+
 def test_flags_beat_the_row(send, receiver):
     server = receiver("http/json")
     flags = ["--content-form", "structured", "--header", "x-langfuse-ingestion-version=3"]
