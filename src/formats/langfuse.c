@@ -122,7 +122,7 @@ static spb_status keep_trace(spb_reading *reading, spb_field place, const spb_va
     return SPB_OK;
 }
 
-/* What stands beside the trace in a download is kept as more of its fields. */
+/* What stands beside the trace in a download is kept as one more of its fields. */
 static spb_status keep_download(spb_reading *reading, spb_field place, const spb_value *record) {
     const spb_value *known[] = {spb_get(record, "trace"), spb_get(record, "observations"),
                                 spb_get(record, "scores")};
@@ -132,8 +132,10 @@ static spb_status keep_download(spb_reading *reading, spb_field place, const spb
     if (!id.len)
         id = text_of(reading, record, SPB_STR("id"));
     id = id.len ? id : spb_id_of_values(reading->work, record);
-    spb_value others = spb_other_members(reading->arena, record, known, SPB_COUNT(known));
-    if (others.count)
+    spb_member beside = {SPB_STR("download"),
+                         spb_other_members(reading->arena, record, known, SPB_COUNT(known))};
+    spb_value others = spb_map(spb_arena_clone(reading->arena, &beside, sizeof beside), 1);
+    if (beside.value.count)
         spb_keep_piece(reading->arena, spb_fragment_of(reading, id), SPB_ABOUT_TRACE, false, SPB_STR(""),
                        &others);
     if (known[0]->type == SPB_MAP)
@@ -173,7 +175,8 @@ static spb_status keep_event(spb_reading *reading, spb_field place, const spb_va
         return SPB_ERR_MEMORY;
     if (!owner->len)
         *owner = text_of(reading, &body, SPB_STR("traceId"));
-    body = with_member(arena, &body, SPB_STR("type"), spb_string(type));
+    if (!update || !spb_word_in(type, "span|observation")) /* These two update observations of any type. */
+        body = with_member(arena, &body, SPB_STR("type"), spb_string(type));
     if (!update)
         body = with_member(arena, &body, SPB_STR("startTime"), sent);
     return keep_observation(reading, place, &body, id.len ? *owner : SPB_STR(""), update);

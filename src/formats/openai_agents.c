@@ -126,8 +126,8 @@ static spb_status read_item(spb_reading *reading, spb_field place, const spb_val
     if (fields[ERROR]->type != SPB_NULL)
         spb_read_error(arena, span, fields[ERROR]);
     spb_add_metadata(arena, &span->attrs, fields[METADATA]);
-    if (others)
-        spb_add_unpicked(arena, &span->attrs, item, fields, ITEM_COUNT);
+    spb_value rest = others ? spb_other_members(arena, item, fields, ITEM_COUNT) : spb_null;
+    spb_add_unknown(arena, &span->attrs, SPB_STR("item"), &rest);
     return SPB_OK;
 }
 

@@ -289,8 +289,12 @@ static bool add_if_wrapper(conversation *chat, const spb_value *source, int dept
         inner = last_message(chat, inner);
     close_open(chat);
     spb_str outer_reason = chat->finish_reason, reason = spb_text(spb_take_text(&object, FINISH_REASON));
-    if (!reason.len)
-        reason = spb_text(spb_get(spb_get(source, "generation_info"), "finish_reason"));
+    spb_object info = {spb_get(source, "generation_info"), 0};
+    if (!reason.len && info.map->type == SPB_MAP) {
+        reason = spb_text(spb_take_text(&info, FINISH_REASON));
+        spb_place(&object, info.map);
+        spb_leave_rest(chat->state, &info);
+    }
     chat->finish_reason = reason.len ? reason : outer_reason;
     if (!add_any(chat, inner, depth + 1))
         spb_leave(chat->state, inner);

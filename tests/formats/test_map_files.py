@@ -51,9 +51,8 @@ def test_titled_steps(example):
 
 
 def test_event_lines(example):
-    spans = [
-        s for s in example("event-lines.jsonl") if s.trace_id == example("event-lines.jsonl")[0].trace_id
-    ]
+    both = example("event-lines.jsonl")
+    spans = [span for span in both if span.trace_id == otlp.named(both, "execute_tool rebook").trace_id]
     assert outline(spans) == {
         "invoke_workflow change_ticket": (None, 0, 1750),
         "handle": ("invoke_workflow change_ticket", 0, 1750),

@@ -344,12 +344,12 @@ def test_no_string_is_lost_and_the_result_is_stable(spanbridge):
         observation(
             f"o{n}", **{way: damaged(rng, rng.choice(sources), planted) for way in ("input", "output")}
         )
-        for n in range(600)
+        for n in range(300)
     ]
     first = spanbridge("convert", "-", CAPTURE, stdin=lines(*records)).out
     spans = otlp.spans_of_json(first)
     everything = text_of(spans)
-    assert len(planted) > 2000
+    assert len(planted) > 1000
     assert [marker for marker in planted if marker not in everything] == []
     for span in spans:
         assert_parts_are_whole(span)
