@@ -12,6 +12,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
 endif()
 
+include(GNUInstallDirs)
 include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
 
@@ -34,7 +35,14 @@ set_target_properties(spanbridge_program PROPERTIES OUTPUT_NAME spanbridge)
 target_link_libraries(spanbridge_program PRIVATE spanbridge_core PkgConfig::SPB_PROGRAM_LIBRARIES)
 
 include(cmake/Page.cmake OPTIONAL)
-include(cmake/Library.cmake OPTIONAL)
+include(cmake/Library.cmake)
+
+if(PROJECT_IS_TOP_LEVEL)
+    include(cmake/Install.cmake)
+    include(cmake/Package.cmake)
+else()
+    set_target_properties(spanbridge_program PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
 
 if(SPB_BUILD_TESTS)
     enable_testing()
