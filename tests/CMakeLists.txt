@@ -12,4 +12,4 @@ endforeach()
 add_library(spanbridge_units STATIC)
 target_link_libraries(spanbridge_units PUBLIC spanbridge_core)
 
-include(api/Tests.cmake OPTIONAL)
+include(api/Tests.cmake)
