@@ -6,7 +6,7 @@ find_library(SPB_DEFLATE deflate REQUIRED)
 find_program(SPB_PROTOC protoc REQUIRED)
 pkg_check_modules(SPB_LIBRARIES REQUIRED IMPORTED_TARGET
     libcurl>=7.84 libprotobuf-c libcjson libxxhash zlib libzstd libarchive libpcre2-8 sqlite3 libcrypto)
-pkg_check_modules(SPB_PROGRAM_LIBRARIES REQUIRED IMPORTED_TARGET libmicrohttpd)
+pkg_check_modules(SPB_PROGRAM_LIBRARIES REQUIRED IMPORTED_TARGET libmicrohttpd gnutls)
 
 # Spans have our own writer and reader (docs/architecture.md); protobuf-c serves the answers around them.
 set(protos google/rpc/status opentelemetry/proto/common/v1/common opentelemetry/proto/resource/v1/resource

@@ -13,3 +13,7 @@ add_library(spanbridge_units STATIC)
 target_link_libraries(spanbridge_units PUBLIC spanbridge_core)
 
 include(api/Tests.cmake)
+
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/fuzz)
+    add_subdirectory(fuzz)
+endif()

@@ -25,6 +25,7 @@ static void describe_operation(spb_arena *arena, const spb_operation_info *opera
     if (operation->subject == SPB_KEY_REQUEST_MODEL && !spb_find(&span->attrs, SPB_KEY_PROVIDER))
         spb_split_model_id(span->name, &provider, &subject);
     span->kind = (uint8_t)operation->kind;
+    span->llm = true;
     span->name = SPB_STR("");
     fill(arena, span, SPB_KEY_OPERATION, spb_constant(operation->name));
     fill(arena, span, operation->subject, spb_string(subject));

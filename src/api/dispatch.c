@@ -75,9 +75,7 @@ void spb_dispatch_trace(spb_exporter *exporter, spb_trace *trace, uint32_t count
  * whatever they hold; a part of a trace may yet turn out to have one. */
 static void classify_other_keys(spb_exporter *exporter, spb_trace *trace) {
     spb_translate_vocabularies(&exporter->dispatcher.worker.work, &exporter->config.settings.mapping, trace);
-    bool ordinary = !trace->fragment;
-    for (uint32_t i = 0; i < trace->span_count; i++)
-        ordinary &= !trace->spans[i].llm;
+    bool ordinary = !trace->fragment && !trace->has_llm;
     for (uint32_t i = 0; ordinary && i < trace->span_count; i++) {
         const spb_attrs *attrs = &trace->spans[i].attrs;
         for (uint32_t k = 0; k < attrs->count; k++)

@@ -73,6 +73,7 @@ static void leave_with(spb_step *step, const char *key, spb_value value) {
     spb_key known = spb_key_named(name);
     if (!known)
         known = spb_key_once_named(name);
+    step->span.llm |= spb_str_starts(name, SPB_STR("gen_ai."));
     if (spb_str_starts(name, SPB_STR("spanbridge."))) {
         spb_add_field(&step->arena, attrs, own(step, name), &value);
     } else if (known) {

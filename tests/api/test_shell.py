@@ -136,7 +136,8 @@ def test_disabled_commands_send_nothing_and_leave_the_context_alone(spanbridge, 
 def test_span_sends_a_model_call(spanbridge, receiver):
     backend = receiver()
     step = "--kind model --name openai/small --tokens-in 9 --tokens-out 2 -a zone=007 --number tries=2"
-    rest = "--input zebra --output zebra --error zebra --error-type 429 --end 2026-09-23T08:20:00Z --duration 1.5s"
+    rest = "--input zebra --output zebra --error zebra --error-type 429"
+    rest += " --end 2026-09-23T08:20:00Z --duration 1.5s"
     result = spanbridge("span", *backend.flags, *step.split(), *rest.split())
     (span,) = backend.spans
     assert (result.code, result.out) == (0, f"00-{span.trace_id}-{span.span_id}-03\n")

@@ -139,7 +139,9 @@ def test_attributes_are_typed_and_the_last_value_wins(api, receiver):
     assert (span.start, span.end) == (1_790_000_000_000_000_001, 1_790_000_002_000_000_000)
 
 
-@pytest.mark.parametrize("key", ["gen_ai.input.messages", "gen_ai.prompt", "exception.message"])
+@pytest.mark.parametrize(
+    "key", ["gen_ai.input.messages", "llm.input_messages.0.message.content", "exception.message"]
+)
 @pytest.mark.parametrize("kind", ["code", "model"])
 def test_known_content_is_withheld_as_an_attribute_too(api, receiver, kind, key):
     backend = receiver()
