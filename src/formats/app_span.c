@@ -3,7 +3,9 @@
 #include "base/overlap.h"
 #include "genai/documents.h"
 #include "genai/evaluation.h"
+#include "genai/failure.h"
 #include "genai/providers.h"
+#include "genai/request.h"
 
 enum {
     LONGEST_IDENTIFIER = 160
@@ -47,44 +49,8 @@ void spb_add_model(spb_arena *arena, spb_span *span, spb_str provider, spb_str m
     spb_add_text(arena, &span->attrs, SPB_KEY_REQUEST_MODEL, model);
 }
 
-#define SETTINGS(X)                           \
-    X("temperature", TEMPERATURE)             \
-    X("top_p", TOP_P)                         \
-    X("top_k", TOP_K)                         \
-    X("max_tokens", MAX_TOKENS)               \
-    X("max_completion_tokens", MAX_TOKENS)    \
-    X("max_output_tokens", MAX_TOKENS)        \
-    X("frequency_penalty", FREQUENCY_PENALTY) \
-    X("presence_penalty", PRESENCE_PENALTY)   \
-    X("seed", SEED)                           \
-    X("n", CHOICE_COUNT)                      \
-    X("stream", STREAM)                       \
-    X("stop", STOP_SEQUENCES)                 \
-    X("stop_sequences", STOP_SEQUENCES)
-
-uint32_t spb_add_settings(spb_arena *arena, spb_span *span, const spb_value *settings) {
-#define NAME(name, key) SPB_STR_INIT(name),
-#define KEY(name, key) SPB_KEY_##key,
-    static const spb_str names[] = {SETTINGS(NAME)};
-    static const spb_key keys[] = {SETTINGS(KEY)};
-    const spb_value *found[SPB_COUNT(names)];
-    if (!spb_member_count(settings))
-        return 0;
-    uint32_t others = spb_pick(settings, names, SPB_COUNT(names), found);
-    for (size_t i = 0; i < SPB_COUNT(names); i++) {
-        spb_value value;
-        if (spb_is_missing(found[i]) || spb_find(&span->attrs, keys[i]))
-            continue;
-        if (!spb_convert(arena, keys[i], found[i], &value))
-            others++;
-        else if (keys[i] != SPB_KEY_STREAM || value.as.boolean)
-            spb_add(arena, &span->attrs, keys[i], value);
-    }
-    return others;
-}
-
 void spb_add_parameters(spb_arena *arena, spb_span *span, spb_str name, const spb_value *parameters) {
-    if (spb_add_settings(arena, span, parameters) || parameters->type != SPB_MAP)
+    if (spb_add_request_settings(arena, &span->attrs, parameters) || parameters->type != SPB_MAP)
         spb_add_unknown(arena, &span->attrs, name, parameters);
 }
 
@@ -154,12 +120,26 @@ static void add_retrieval(spb_arena *arena, spb_span *span, const spb_value *inp
     spb_add_documents(arena, span, SPB_STR("output"), unboxed(output, "documents|output"));
 }
 
+/* LangChain's tools give a whole message, whose content is the result. */
+static const spb_value *open_tool_message(spb_arena *arena, spb_span *span, const spb_value *output) {
+    const spb_value *message = spb_has(output, "lc") ? spb_get(output, "kwargs") : output,
+                    *id = spb_get(message, "tool_call_id"), *content = spb_get(message, "content");
+    if (!id->count || content == &spb_null)
+        return output;
+    if (spb_word_in(spb_text(spb_get(message, "status")), "error"))
+        spb_mark_failed(arena, span, SPB_STR(""));
+    add_once(arena, span, SPB_KEY_TOOL_CALL_ID, id);
+    spb_value rest = spb_other_members(arena, message, &content, 1);
+    spb_add_unknown(arena, &span->attrs, SPB_STR("tool_message"), &rest);
+    return content;
+}
+
 void spb_add_input_output(spb_arena *arena, spb_span *span, spb_operation operation, const spb_value *input,
                           const spb_value *output) {
     bool chat = spb_is_inference(operation) || operation == SPB_OP_AGENT || operation == SPB_OP_WORKFLOW,
          tool = operation == SPB_OP_TOOL;
     input = tool ? input : unless_empty(input);
-    output = unless_empty(output);
+    output = tool ? open_tool_message(arena, span, output) : unless_empty(output);
     if (operation == SPB_OP_RETRIEVAL) {
         add_retrieval(arena, span, input, output);
         return;

@@ -17,10 +17,7 @@ void spb_set_named_operation(spb_arena *arena, spb_span *span, spb_operation ope
 /* Adds the provider and the request's model, whose prefix may name the provider. Either may be empty. */
 void spb_add_model(spb_arena *arena, spb_span *span, spb_str provider, spb_str model);
 
-/* Adds the gen_ai.request.* settings that the span lacks. Gives the number of other members. */
-uint32_t spb_add_settings(spb_arena *arena, spb_span *span, const spb_value *settings);
-
-/* The same, and the map goes to site.`name` as content if it holds more: it may hold instructions. */
+/* Adds the gen_ai.request.* settings. If the map holds more, such as instructions, it is also site.`name`. */
 void spb_add_parameters(spb_arena *arena, spb_span *span, spb_str name, const spb_value *parameters);
 
 /* Adds the id, model and finish reasons of a provider's response or of LangChain's metadata on one. */

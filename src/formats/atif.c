@@ -1,6 +1,7 @@
 /* ATIF, the Agent Trajectory Interchange Format: one document for each run of an agent. */
 #include "formats/app_span.h"
 #include "formats/app_trace.h"
+#include "model/digest.h"
 
 #define HEADER_FIELDS(X)                \
     X(SCHEMA_VERSION, "schema_version") \
@@ -293,12 +294,38 @@ static void place_spans(spb_arena *arena, spb_trace *trace) {
     spb_add(arena, &spans[0].attrs, SPB_KEY_TIMING, SPB_CONSTANT("inferred"));
 }
 
+/* What happened, however a re-saving spelled its times and numbers. */
+static void digest_trajectory(spb_buffer *digest, spb_arena *arena, const spb_value *record) {
+    const spb_value *steps = spb_get(record, "steps"), *subagents = spb_get(record, "subagent_trajectories");
+    spb_digest_text(digest, spb_as_text(arena, spb_get(record, "session_id")));
+    spb_digest_text(digest, spb_as_text(arena, spb_get(record, "trajectory_id")));
+    spb_digest_text(digest, spb_as_text(arena, spb_get(spb_get(record, "agent"), "name")));
+    spb_digest_text(digest, spb_as_text(arena, spb_get(spb_get(record, "agent"), "model_name")));
+    for (uint32_t i = 0; i < spb_item_count(steps); i++) {
+        const spb_value *step[STEP_COUNT];
+        int64_t time = 0, tokens = 0;
+        spb_pick(&steps->as.items[i], step_names, STEP_COUNT, step);
+        spb_as_time(step[TIMESTAMP], &time);
+        spb_as_int(spb_get(step[METRICS], "prompt_tokens"), &tokens);
+        spb_digest_int(digest, time);
+        spb_digest_int(digest, tokens);
+        for (int field = MESSAGE; field <= OBSERVATION; field++)
+            spb_digest_value(digest, arena, step[field]);
+    }
+    for (uint32_t i = 0; i < spb_item_count(subagents); i++)
+        digest_trajectory(digest, arena, &subagents->as.items[i]);
+}
+
 static spb_status read_atif(spb_reading *reading, const spb_value *record) {
     spb_trace *trace = spb_start_trace(reading);
     if (!trace)
         return SPB_ERR_MEMORY;
-    /* The files of one session share its id. */
-    spb_set_trace_id(trace, spb_id_of_values(reading->work, record));
+    /* The files of one session share its id, so that cannot be the trace's. */
+    spb_buffer *digest = &reading->work->scratch;
+    spb_buffer_clear(digest);
+    digest_trajectory(digest, reading->arena, record);
+    SPB_TRY(spb_buffer_check(digest, reading->error));
+    trace->id = spb_trace_id_from_hash(spb_hash_wide(spb_buffer_view(digest)));
     SPB_TRY(add_trajectory(reading, trace, record, 0));
     place_spans(reading->arena, trace);
     spb_set_service(reading->arena, trace, spb_text_of(&trace->spans[0].attrs, SPB_KEY_AGENT_NAME));

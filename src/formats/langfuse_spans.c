@@ -60,6 +60,9 @@
     X(TOTAL_TOKENS, "totalTokens")               \
     X(CALCULATED_INPUT, "calculatedInputCost")   \
     X(CALCULATED_OUTPUT, "calculatedOutputCost") \
+    X(INPUT_PRICE, "inputPrice")                 \
+    X(OUTPUT_PRICE, "outputPrice")               \
+    X(TOTAL_PRICE, "totalPrice")                 \
     X(BOOKMARKED, "bookmarked")                  \
     X(PUBLIC, "public")                          \
     X(HTML_PATH, "htmlPath")
@@ -221,11 +224,11 @@ static void describe_common(finishing *state, spb_span *span, const spb_value **
     spb_attrs *attrs = &span->attrs;
     spb_add_converted(arena, attrs, SPB_KEY_CONVERSATION_ID, fields[SESSION]);
     spb_add_converted(arena, attrs, SPB_KEY_USER_ID, fields[USER]);
-    if (!spb_word_in(spb_text(fields[ENVIRONMENT]), "default"))
+    if (!spb_word_in(spb_as_text(arena, fields[ENVIRONMENT]), "default"))
         spb_add_converted(arena, attrs, SPB_KEY_ENVIRONMENT, fields[ENVIRONMENT]);
     spb_add_word(arena, attrs, SPB_STR("release"), fields[RELEASE]);
     spb_add_word(arena, attrs, SPB_STR("version"), fields[VERSION]);
-    spb_add_input_output(arena, span, spb_operation_of(span), fields[INPUT], fields[OUTPUT]);
+
     spb_add_metadata(arena, attrs, metadata);
     if (!state->service.len)
         state->service = spb_identifier(original(metadata, "resourceAttributes", "service.name"));
@@ -276,10 +279,22 @@ static void add_observation(finishing *state, const spb_merged *merged) {
     describe_level(arena, span, fields);
     spb_add_parameters(arena, span, SPB_STR("model_parameters"), &parameters);
     describe_common(state, span, fields, &metadata);
+    spb_add_input_output(arena, span, operation, fields[INPUT], fields[OUTPUT]);
     if (others)
         spb_add_unpicked(arena, &span->attrs, &merged->record, fields, FIELD_COUNT);
     if (!state->trace_name.len)
         state->trace_name = spb_as_text(arena, fields[TRACE_NAME]);
+}
+
+/* Downloads encode a trace's input and output as JSON once or twice, plain text too. */
+static spb_value unquoted(finishing *state, spb_value value) {
+    spb_value inner;
+    spb_error ignored;
+    for (int times = 0; times < 2 && spb_str_starts(spb_text(&value), SPB_STR("\"")); times++)
+        if (!spb_str_starts(spb_text(&value), SPB_STR("\"{")) &&
+            spb_json_parse(&state->work->json, state->arena, spb_text(&value), &inner, &ignored) == SPB_OK)
+            value = inner;
+    return value;
 }
 
 static void add_root(finishing *state) {
@@ -294,7 +309,9 @@ static void add_root(finishing *state) {
     if (!root)
         return;
     spb_value metadata = spb_json_unwrap(&state->work->json, state->arena, fields[METADATA]);
+    spb_value input = unquoted(state, *fields[INPUT]), output = unquoted(state, *fields[OUTPUT]);
     describe_common(state, root, fields, &metadata);
+    spb_add_input_output(state->arena, root, spb_operation_of(root), &input, &output);
     spb_add_unpicked(state->arena, &root->attrs, record, fields, FIELD_COUNT);
 }
 

@@ -2,6 +2,7 @@
 #include "formats/app_trace.h"
 #include "formats/langsmith.h"
 #include "genai/failure.h"
+#include "genai/request.h"
 
 /* Those from OPERATION on are the store's bookkeeping or repeat other fields, and are left out. */
 #define FIELDS(X)                                     \
@@ -140,9 +141,9 @@ static void describe_model_call(const run *self) {
         model = spb_either(spb_peek(parameters, "model|model_name|model_id"), spb_get(inputs, "model"));
     spb_add_model(arena, span, spb_identifier(spb_exactly(self->metadata, "ls_provider")),
                   spb_identifier(model));
-    spb_add_settings(arena, span, parameters);
+    spb_add_request_settings(arena, &span->attrs, parameters);
     if (spb_has(inputs, "model"))
-        spb_add_settings(arena, span, inputs);
+        spb_add_request_settings(arena, &span->attrs, inputs);
     spb_add_response_facts(arena, span, outputs);
     spb_add_response_facts(arena, span,
                            spb_get(first_message(spb_get(outputs, "generations")), "response_metadata"));
@@ -152,23 +153,17 @@ static void describe_model_call(const run *self) {
                           spb_peek(parameters, "tools|functions"));
 }
 
-/* LangChain boxes a tool's arguments as {input} and its result as {output}, often a whole message. */
+/* LangChain boxes a tool's arguments as {input} and its result as {output}. */
 static void describe_tool_call(const run *self) {
     const spb_value *inputs = self->fields[INPUTS], *outputs = self->fields[OUTPUTS];
+    if (outputs->type == SPB_MAP && !outputs->count) /* A run that has not ended. */
+        outputs = &spb_null;
     if (spb_member_count(outputs) == 1)
         outputs = spb_either(spb_get(outputs, "output"), outputs);
     if (spb_member_count(inputs) == 1 && spb_json_looks_structured(spb_text(spb_get(inputs, "input"))))
         inputs = spb_get(inputs, "input");
-    const spb_value *message = message_fields(outputs), *id = spb_get(message, "tool_call_id");
-    if (id->count && spb_word_in(spb_text(spb_get(message, "status")), "error"))
-        spb_mark_failed(self->arena, self->span, SPB_STR(""));
-    if (id->count && spb_has(message, "content")) {
-        spb_value rest = spb_without(self->arena, message, spb_get(message, "content"));
-        spb_add_unknown(self->arena, &self->span->attrs, SPB_STR("tool_message"), &rest);
-        outputs = spb_get(message, "content");
-    }
     spb_add_text(self->arena, &self->span->attrs, SPB_KEY_TOOL_CALL_ID,
-                 spb_identifier(spb_either(id, spb_get(self->fields[EXTRA], "tool_call_id"))));
+                 spb_identifier(spb_get(self->fields[EXTRA], "tool_call_id")));
     spb_add_input_output(self->arena, self->span, SPB_OP_TOOL, inputs, outputs);
 }
 

@@ -150,3 +150,9 @@ def test_steps_without_times_keep_their_order(convert):
     starts = [span.start for span in spans[1:]]
     assert starts == sorted(set(starts))
     assert spans[0].attributes["spanbridge.timing"] == "inferred"
+
+
+def test_respelled_times_and_numbers_leave_the_ids_alone(convert):
+    metrics = ACT["metrics"] | {"prompt_tokens": "30"}
+    respelled = ACT | {"timestamp": "2026-03-04 10:15:03+01:00", "metrics": metrics}
+    assert convert(trajectory(ASK, respelled)) == convert(trajectory(ASK, ACT))

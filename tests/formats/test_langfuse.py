@@ -263,3 +263,9 @@ def test_a_broken_observation_is_named_and_the_others_go_through(spanbridge):
     result = spanbridge("convert", "-", stdin=json.dumps(record))
     assert (result.code, len(otlp.spans_of_json(result.out))) == (1, 2)
     assert "observations[1].endTime must be a time" in result.err
+
+
+def test_a_traces_text_loses_the_quotes_of_its_encoding(convert):
+    record = langfuse_trace(input=json.dumps("when?"), output=json.dumps(json.dumps("soon")))
+    (root,) = convert(record, CAPTURE)
+    assert (root.attributes["site.input"], root.attributes["site.output"]) == ("when?", "soon")
