@@ -1,0 +1,153 @@
+/* Takes one part of a trace through the policy, and decides whether it leaves now or is held. */
+#include "otlp/encode.h"
+#include "serve/intake.h"
+
+static uint64_t shape_of(const spb_trace *trace) {
+    uint64_t shape = 0;
+    for (uint32_t i = 0; i < trace->span_count; i++) {
+        const spb_span *span = &trace->spans[i];
+        uint64_t kept = (uint64_t)span->attrs.count + span->status_message.len +
+                        span->emitter->resource.count + span->emitter->scope_attrs.count;
+        for (uint32_t k = 0; k < span->event_count; k++)
+            kept += span->events[k].attrs.count;
+        for (uint32_t k = 0; k < span->link_count; k++)
+            kept += span->links[k].attrs.count;
+        shape = spb_hash(span->name, shape + kept);
+    }
+    return shape;
+}
+
+static spb_status take(void *context, void *opaque, spb_workspace *work, const spb_cleared *cleared,
+                       spb_error *error) {
+    const spb_settings *settings = context;
+    serve_lane *lane = opaque;
+    (void)work;
+    if (lane->measures)
+        lane->shape = shape_of(cleared->trace);
+    for (int signal = SPB_TRACES; signal <= (settings->events_as_logs ? SPB_LOGS : SPB_TRACES); signal++) {
+        lane->items[signal] += spb_encode(&lane->bytes[signal], cleared, (spb_signal)signal);
+        SPB_TRY(spb_buffer_check(&lane->bytes[signal], error));
+    }
+    return SPB_OK;
+}
+
+static void close_lane(void *context, void *opaque) {
+    serve_lane *lane = opaque;
+    (void)context;
+    for (int signal = 0; signal < SPB_SIGNAL_COUNT; signal++)
+        spb_buffer_free(&lane->bytes[signal]);
+}
+
+spb_sink serve_lane_sink(const spb_settings *settings) {
+    return (spb_sink){
+        .context = (void *)settings, .lane_size = sizeof(serve_lane), .take = take, .close_lane = close_lane};
+}
+
+static spb_str packed_copy(serve_intake *intake, spb_str request) {
+    spb_buffer_clear(&intake->packed);
+    intake->arena.failed |= !serve_pack(&intake->packer, request, &intake->packed);
+    return spb_arena_copy(&intake->arena, spb_buffer_view(&intake->packed));
+}
+
+/* Holds what is in the second worker's lane. */
+static void hold(serve_intake *intake, const spb_trace_id *id, serve_hold state, spb_str unguarded) {
+    const serve_lane *lane = intake->second.lane;
+    for (int signal = 0; signal < SPB_SIGNAL_COUNT; signal++) {
+        serve_held *held = lane->items[signal] ? SPB_NEW(&intake->arena, serve_held) : NULL;
+        if (!held)
+            continue;
+        *held =
+            (serve_held){*id,
+                         state,
+                         {(spb_signal)signal, lane->items[signal],
+                          packed_copy(intake, spb_buffer_view(&lane->bytes[signal]))},
+                         signal == SPB_TRACES && unguarded.len ? packed_copy(intake, unguarded) : SPB_STR(""),
+                         intake->held};
+        intake->held = held;
+    }
+}
+
+static bool clear_again(serve_intake *intake, spb_trace *copy) {
+    serve_lane *lane = intake->second.lane;
+    for (int signal = 0; signal < SPB_SIGNAL_COUNT; signal++) {
+        spb_buffer_clear(&lane->bytes[signal]);
+        lane->items[signal] = 0;
+    }
+    lane->measures = true;
+    copy->fragment = false; /* What we suppose of it must not enter the history. */
+    return spb_worker_finish(&intake->second, copy, &intake->failure) == SPB_OK;
+}
+
+/* Whether an LLM span elsewhere in the trace could make more of this part content. */
+static bool may_be_in_doubt(const spb_policy_options *policy, const spb_trace *trace) {
+    if (!trace->foreign || trace->has_llm || (policy->capture_content && policy->content_sample < 0))
+        return false;
+    for (uint32_t i = 0; i < trace->span_count; i++)
+        if (spb_text_of(&trace->spans[i].attrs, SPB_KEY_OPERATION).len)
+            return false;
+    return true;
+}
+
+static bool has_ended(serve_bridge *bridge, const spb_trace_id *id, const spb_trace *part) {
+    spb_trace known = {.id = *id, .forced = !spb_trace_root(part)->parent};
+    spb_history_recall(&bridge->ended, &known);
+    spb_history_remember(&bridge->ended, &known);
+    return known.forced;
+}
+
+/* `before` is the lane as it was without this part. */
+static void hold_if_guarding_matters(serve_intake *intake, spb_trace *copy, const serve_lane *before,
+                                     bool ended) {
+    serve_lane *lane = intake->worker.lane;
+    const serve_lane *guarded = intake->second.lane;
+    spb_trace_id id = copy->id;
+    copy->has_llm = true;
+    if (!clear_again(intake, copy) || guarded->shape == lane->shape)
+        return;
+    hold(intake, &id, ended ? SERVE_ROOT_SEEN : SERVE_AWAITING_ROOT,
+         spb_str_from(spb_buffer_view(&lane->bytes[SPB_TRACES]), before->bytes[SPB_TRACES].len));
+    for (int signal = 0; signal < SPB_SIGNAL_COUNT; signal++) {
+        lane->bytes[signal].len = before->bytes[signal].len;
+        lane->items[signal] = before->items[signal];
+    }
+}
+
+void serve_intake_clear(serve_intake *intake, spb_trace *trace) {
+    spb_worker *worker = &intake->worker;
+    const spb_policy_options *policy = &worker->pipeline->settings->policy;
+    serve_lane *lane = worker->lane;
+    if (worker->work.arena.failed)
+        (void)spb_fail_memory(&intake->failure);
+    if (!trace->span_count || intake->failure.status != SPB_OK)
+        return;
+    trace->format = NULL;   /* It has been finished. */
+    trace->fragment = true; /* Feedback may follow any trace. */
+    serve_note note = {.trace = trace->id};
+    spb_trace *copy = NULL;
+    lane->measures = may_be_in_doubt(policy, trace);
+    if (lane->measures || (policy->sample >= 0 && !trace->forced)) {
+        spb_arena_reset(&intake->second.work.arena);
+        if (!(copy = spb_trace_copy(&intake->second.work.arena, trace))) {
+            (void)spb_fail_memory(&intake->failure);
+            return;
+        }
+    }
+    const serve_lane before = *lane;
+    int64_t unsampled = worker->counters.n[SPB_N_SPANS_NOT_SAMPLED];
+    if (spb_worker_finish(worker, trace, &intake->failure) != SPB_OK)
+        return;
+    bool in_doubt = lane->measures && !trace->has_llm;
+    bool ended = in_doubt && has_ended(intake->bridge, &note.trace, trace);
+    if (copy && worker->counters.n[SPB_N_SPANS_NOT_SAMPLED] > unsampled) {
+        copy->forced = true;
+        copy->has_llm |= in_doubt;
+        if (clear_again(intake, copy))
+            hold(intake, &note.trace, SERVE_UNSAMPLED, SPB_STR(""));
+    } else if (copy && in_doubt && lane->items[SPB_TRACES] > before.items[SPB_TRACES]) {
+        hold_if_guarding_matters(intake, copy, &before, ended);
+    }
+    note.facts = (uint8_t)((trace->has_llm ? SERVE_HAS_LLM : 0) | (trace->forced ? SERVE_INTERESTING : 0) |
+                           (ended ? SERVE_ENDED : 0));
+    if (note.facts)
+        spb_buffer_add(&intake->notes, &note, sizeof note);
+}

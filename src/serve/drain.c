@@ -1,0 +1,287 @@
+#include "serve/drain.h"
+
+#include <stdlib.h>
+
+#include "base/thread.h"
+#include "base/time.h"
+#include "export/rejects.h"
+
+/* How long rows wait for others to share their request. */
+#define LINGER (50 * SPB_MILLISECOND)
+#define RETRY_PAUSE (500 * SPB_MILLISECOND)
+
+/* The rows of one batch, whose tag is the first row's id. */
+typedef struct flight {
+    int64_t first, last;
+    int64_t unsettled; /* Items. */
+    bool undelivered;
+    struct flight *next;
+} flight;
+
+struct serve_drain {
+    serve_bridge *bridge;
+    spb_delivery *delivery;
+    spb_rejects rejects;
+    ZSTD_DCtx *unpacker;
+    int64_t sent_until[SPB_SIGNAL_COUNT]; /* Row ids. */
+    pthread_t thread;
+    bool started;
+
+    pthread_mutex_t lock; /* Guards all below. */
+    pthread_cond_t changed;
+    flight *flights;
+    bool has_rows; /* There may be some that are not in flight. */
+    bool has_settled, busy, stopping;
+};
+
+static void on_settled(void *context, const spb_batch *batch, const spb_settlement *settlement) {
+    serve_drain *drain = context;
+    spb_rejects_add(&drain->rejects, batch, settlement);
+    pthread_mutex_lock(&drain->lock);
+    flight *own = drain->flights;
+    while (own->first != batch->tag)
+        own = own->next;
+    own->unsettled -= batch->count;
+    own->undelivered |= settlement->fate == SPB_FATE_UNDELIVERED;
+    drain->has_settled = true;
+    pthread_cond_broadcast(&drain->changed);
+    pthread_mutex_unlock(&drain->lock);
+}
+
+static bool remove_rows(serve_drain *drain, const flight *done) {
+    serve_spool *spool = &drain->bridge->spool;
+    spb_error error;
+    serve_spool_begin(spool);
+    sqlite3_stmt *sums =
+        serve_query(spool, "SELECT sum(items), sum(length(body)) FROM queue WHERE id BETWEEN ? AND ?", "ii",
+                    done->first, done->last);
+    if (serve_next_row(spool, sums)) {
+        spool->usage.queued[done->first >= serve_first_row(SPB_LOGS)] -= sqlite3_column_int64(sums, 0);
+        spool->usage.bytes -= sqlite3_column_int64(sums, 1);
+    }
+    sqlite3_reset(sums);
+    serve_execute(spool, "DELETE FROM queue WHERE id BETWEEN ? AND ?", "ii", done->first, done->last);
+    bool removed = serve_spool_commit(spool, false, &error) == SPB_OK;
+    serve_count(drain->bridge, SERVE_N_SPOOL_ERRORS, !removed);
+    return removed;
+}
+
+/* Takes a settled flight off the list; NULL if there is none. */
+static flight *take_settled(serve_drain *drain, bool undelivered) {
+    pthread_mutex_lock(&drain->lock);
+    flight **link = &drain->flights;
+    while (*link && ((*link)->unsettled || (*link)->undelivered != undelivered))
+        link = &(*link)->next;
+    flight *found = *link;
+    if (found)
+        *link = found->next;
+    pthread_mutex_unlock(&drain->lock);
+    return found;
+}
+
+static void add_flight(serve_drain *drain, flight *added) {
+    pthread_mutex_lock(&drain->lock);
+    added->next = drain->flights;
+    drain->flights = added;
+    pthread_mutex_unlock(&drain->lock);
+}
+
+/* On a full disk this fails; the rows then stay listed, and sending goes on past them. */
+static bool remove_delivered(serve_drain *drain) {
+    for (flight *done; (done = take_settled(drain, false)); free(done)) {
+        if (!remove_rows(drain, done)) {
+            add_flight(drain, done);
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Fills the batch from the rows that `range` names, and narrows that to those taken. */
+static bool read_rows(serve_drain *drain, flight *range, spb_batch *batch) {
+    serve_spool *spool = &drain->bridge->spool;
+    const spb_export_options *options = spb_delivery_options(drain->delivery);
+    spb_error error;
+    int64_t damaged = 0;
+    serve_spool_begin(spool);
+    sqlite3_stmt *rows =
+        serve_query(spool, "SELECT id, items, body FROM queue WHERE id BETWEEN ? AND ? ORDER BY id", "ii",
+                    range->first, range->last);
+    for (range->last = 0; serve_next_row(spool, rows);) {
+        int64_t items = sqlite3_column_int64(rows, 1);
+        spb_str packed = serve_column(rows, 2);
+        size_t size = (size_t)ZSTD_getFrameContentSize(packed.ptr, packed.len);
+        if (batch->count && (batch->bytes.len + size > (size_t)options->batch_bytes ||
+                             batch->count + items > options->batch_spans))
+            break;
+        if (serve_unpack(&drain->unpacker, packed, &batch->bytes))
+            batch->count += (uint32_t)items;
+        else
+            damaged += items;
+        range->last = sqlite3_column_int64(rows, 0);
+    }
+    if (serve_spool_commit(spool, false, &error) != SPB_OK || batch->bytes.status != SPB_OK)
+        return false;
+    serve_count(drain->bridge, SERVE_N_DAMAGED, damaged);
+    if (damaged)
+        serve_complain(drain->bridge, "%lld items in the spool are damaged, and are lost",
+                       (long long)damaged);
+    return true;
+}
+
+typedef enum progress {
+    NOTHING_LEFT,
+    SENT_SOME,
+    FAILED
+} progress;
+
+/* Takes the flight. */
+static progress send_rows(serve_drain *drain, flight *range) {
+    spb_signal signal = range->first >= serve_first_row(SPB_LOGS) ? SPB_LOGS : SPB_TRACES;
+    spb_batch *batch = spb_delivery_new_batch(drain->delivery, signal);
+    bool read = batch && read_rows(drain, range, batch);
+    if (!read || !range->last) {
+        spb_batch_free(batch);
+        free(range);
+        return read ? NOTHING_LEFT : FAILED;
+    }
+    if (range->last > drain->sent_until[signal])
+        drain->sent_until[signal] = range->last;
+    *range = (flight){range->first, range->last, batch->count};
+    batch->tag = range->first;
+    add_flight(drain, range);
+    if (batch->count)
+        spb_delivery_submit(drain->delivery, batch);
+    else
+        spb_batch_free(batch);
+    return SENT_SOME;
+}
+
+static progress send_next(serve_drain *drain, int signal) {
+    flight *range = malloc(sizeof *range);
+    if (!range)
+        return FAILED;
+    *range = (flight){drain->sent_until[signal] + 1, serve_first_row(signal + 1) - 1};
+    return send_rows(drain, range);
+}
+
+/* A running delivery gives a batch back only for want of memory. Its rows go again once all that is in
+ * flight has been settled and removed. */
+static bool rewind_if_needed(serve_drain *drain) {
+    flight *returned = take_settled(drain, true);
+    if (!returned)
+        return true;
+    spb_delivery_drain(drain->delivery, SPB_FOREVER);
+    if (!remove_delivered(drain)) {
+        add_flight(drain, returned);
+        return false;
+    }
+    for (; returned; returned = take_settled(drain, true))
+        free(returned);
+    for (int signal = 0; signal < SPB_SIGNAL_COUNT; signal++)
+        drain->sent_until[signal] = serve_first_row(signal);
+    return false;
+}
+
+/* Sends all that was queued when it began. False if something is to be tried again. */
+static bool work(serve_drain *drain, bool has_rows) {
+    serve_usage usage = serve_spool_usage(&drain->bridge->spool, NULL);
+    bool fine = remove_delivered(drain);
+    for (int signal = 0; has_rows && signal < SPB_SIGNAL_COUNT; signal++) {
+        progress made = usage.queued[signal] ? SENT_SOME : NOTHING_LEFT;
+        while (made == SENT_SOME && drain->sent_until[signal] < serve_first_row(signal) + usage.last_row &&
+               !spb_delivery_stopped(drain->delivery)) {
+            made = send_next(drain, signal);
+            fine = remove_delivered(drain) && made != FAILED;
+        }
+    }
+    return spb_delivery_stopped(drain->delivery) || (rewind_if_needed(drain) && fine);
+}
+
+static void *run(void *opaque) {
+    serve_drain *drain = opaque;
+    int64_t not_before = 0;
+    pthread_mutex_lock(&drain->lock);
+    while (!drain->stopping) {
+        bool sends = drain->has_rows && spb_ticks() >= not_before;
+        if (!sends && !drain->has_settled) {
+            spb_cond_wait_until(&drain->changed, &drain->lock, drain->has_rows ? not_before : SPB_FOREVER);
+            continue;
+        }
+        drain->has_rows &= !sends;
+        drain->has_settled = false;
+        drain->busy = true;
+        int64_t began = spb_ticks();
+        pthread_mutex_unlock(&drain->lock);
+        bool fine = work(drain, sends);
+        pthread_mutex_lock(&drain->lock);
+        drain->busy = false;
+        drain->has_rows |= !fine;
+        not_before = !fine ? spb_ticks() + RETRY_PAUSE : sends ? began + LINGER : not_before;
+        pthread_cond_broadcast(&drain->changed);
+    }
+    pthread_mutex_unlock(&drain->lock);
+    return NULL;
+}
+
+spb_status serve_drain_open(serve_bridge *bridge, serve_drain **opened, spb_error *error) {
+    serve_drain *drain = *opened = malloc(sizeof *drain);
+    if (!drain)
+        return spb_fail_memory(error);
+    *drain = (serve_drain){.bridge = bridge,
+                           .sent_until = {serve_first_row(SPB_TRACES), serve_first_row(SPB_LOGS)},
+                           .lock = PTHREAD_MUTEX_INITIALIZER,
+                           .has_rows = true};
+    spb_cond_init(&drain->changed);
+    SPB_TRY(spb_rejects_open(&drain->rejects, bridge->options->rejects_file, true, error));
+    SPB_TRY(spb_delivery_open(&bridge->pipeline.settings->export, bridge->reporter,
+                              (spb_delivery_observer){.settled = on_settled, .context = drain},
+                              &drain->delivery, error));
+    drain->started = spb_start_thread(&drain->thread, run, drain);
+    return drain->started ? SPB_OK : spb_fail_memory(error);
+}
+
+void serve_drain_wake(serve_drain *drain) {
+    pthread_mutex_lock(&drain->lock);
+    if (!drain->has_rows)
+        pthread_cond_broadcast(&drain->changed);
+    drain->has_rows = true;
+    pthread_mutex_unlock(&drain->lock);
+}
+
+void serve_drain_finish(serve_drain *drain, int64_t deadline) {
+    if (!drain->started)
+        return;
+    pthread_mutex_lock(&drain->lock);
+    while ((drain->has_rows || drain->busy || drain->flights) &&
+           spb_cond_wait_until(&drain->changed, &drain->lock, deadline)) {
+    }
+    drain->stopping = true;
+    pthread_cond_broadcast(&drain->changed);
+    pthread_mutex_unlock(&drain->lock);
+    spb_delivery_stop(drain->delivery, true);
+    pthread_join(drain->thread, NULL);
+    drain->started = false;
+    spb_delivery_drain(drain->delivery, SPB_FOREVER);
+    remove_delivered(drain);
+    if (drain->rejects.failure.status != SPB_OK)
+        spb_say(&drain->bridge->reporter, SPB_PROBLEM, "%s", drain->rejects.failure.message);
+}
+
+void serve_drain_close(serve_drain *drain) {
+    if (!drain)
+        return;
+    serve_drain_finish(drain, 0);
+    spb_delivery_close(drain->delivery);
+    for (flight *left = drain->flights, *next; left; left = next) {
+        next = left->next;
+        free(left);
+    }
+    spb_rejects_close(&drain->rejects);
+    ZSTD_freeDCtx(drain->unpacker);
+    free(drain);
+}
+
+spb_delivery *serve_drain_delivery(const serve_drain *drain) {
+    return drain->delivery;
+}
