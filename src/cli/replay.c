@@ -54,6 +54,9 @@ static int print_report(void) {
         cli_error("no case found; `spanbridge cases` makes them from traces");
         return CLI_INCOMPLETE;
     }
+    if (cases < replay.count && replay.failure.status == SPB_OK)
+        spb_say(&cli_reporter, SPB_NOTE, "files skipped, being JSON but no case: %lld",
+                (long long)(replay.count - cases));
     spb_buffer out = {0};
     (as_json ? spb_report_as_json : spb_report_as_text)(&replay, &out);
     bool failed = n[SPB_PASS_TO_FAIL] || n[SPB_ERRORED] || (strict && (n[SPB_UNSTABLE] || n[SPB_OFF_TRACE]));

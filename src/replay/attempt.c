@@ -2,7 +2,6 @@
 
 #include "base/table.h"
 #include "model/coerce.h"
-#include "model/digest.h"
 #include "replay/case.h"
 
 /* The recorded calls that are not answered yet. Equal ones queue in their recorded order. */
@@ -11,16 +10,6 @@ typedef struct record {
     spb_table first; /* From a canonical call to a position plus one, or 0. */
     uint32_t *next;  /* The same, for the equal call after each. */
 } record;
-
-spb_str spb_canonical(spb_workspace *work, spb_str name, const spb_value *value) {
-    spb_value parsed =
-        value->type == SPB_NULL ? spb_map(NULL, 0) : spb_json_unwrap(&work->json, &work->arena, value);
-    spb_buffer_clear(&work->scratch);
-    spb_digest_text(&work->scratch, name);
-    spb_digest_value(&work->scratch, &work->arena, &parsed);
-    work->arena.failed |= work->scratch.status != SPB_OK;
-    return spb_arena_copy(&work->arena, spb_buffer_view(&work->scratch));
-}
 
 static spb_str key_of(spb_workspace *work, const spb_value *call) {
     return spb_canonical(work, spb_text(spb_get(call, "name")), spb_get(call, "arguments"));

@@ -16,7 +16,4 @@ typedef struct spb_attempt {
 spb_status spb_run_attempt(const spb_program *program, spb_redactor *redactor, const spb_value *recorded,
                            int64_t number, spb_attempt *attempt, spb_error *error);
 
-/* Bytes that are equal for values that say the same, whatever their key order or JSON quoting. */
-spb_str spb_canonical(spb_workspace *work, spb_str name, const spb_value *value);
-
 #endif

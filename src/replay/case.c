@@ -1,6 +1,8 @@
 #include "replay/case.h"
 
 #include "base/file.h"
+#include "model/coerce.h"
+#include "model/digest.h"
 #include "view/columns.h"
 #include "json/write.h"
 
@@ -13,7 +15,8 @@ static spb_status check_case(const spb_value *loaded, spb_error *error) {
     const spb_value *version = spb_get(loaded, SPB_CASE_VERSION_KEY), *calls = spb_get(loaded, "tool_calls");
     if (version->type == SPB_NULL)
         return spb_fail(error, SPB_ERR_FORMAT, "this is no case; `spanbridge cases` makes them from traces");
-    if (version->type != SPB_INT || version->as.integer != SPB_CASE_VERSION)
+    int64_t number;
+    if (!spb_as_int(version, &number) || number != SPB_CASE_VERSION)
         return spb_fail(error, SPB_ERR_INPUT,
                         SPB_CASE_VERSION_KEY " must be %d; a later version needs a later spanbridge",
                         SPB_CASE_VERSION);
@@ -39,6 +42,16 @@ spb_status spb_load_case(spb_workspace *work, const char *path, spb_value *loade
         status = spb_json_parse(&work->json, &work->arena, text, loaded, error);
     spb_buffer_free(&bytes);
     return status == SPB_OK ? check_case(loaded, error) : status;
+}
+
+spb_str spb_canonical(spb_workspace *work, spb_str name, const spb_value *value) {
+    spb_value parsed =
+        value->type == SPB_NULL ? spb_map(NULL, 0) : spb_json_unwrap(&work->json, &work->arena, value);
+    spb_buffer_clear(&work->scratch);
+    spb_digest_text(&work->scratch, name);
+    spb_digest_value(&work->scratch, &work->arena, &parsed);
+    work->arena.failed |= work->scratch.status != SPB_OK;
+    return spb_arena_copy(&work->arena, spb_buffer_view(&work->scratch));
 }
 
 static void write_at_depth(spb_buffer *out, const spb_value *value, size_t depth) {

@@ -28,6 +28,9 @@ static inline spb_value spb_text_or_null(spb_str text) {
 /* Reads and checks a case, onto the workspace's arena. SPB_ERR_FORMAT is for JSON that is no case. */
 spb_status spb_load_case(spb_workspace *work, const char *path, spb_value *loaded, spb_error *error);
 
+/* Bytes that are equal for values that say the same, whatever their key order or JSON quoting. */
+spb_str spb_canonical(spb_workspace *work, spb_str name, const spb_value *value);
+
 /* JSON with a line for each entry. */
 void spb_write_indented(spb_buffer *out, const spb_value *value);
 

@@ -5,7 +5,6 @@
 #include "formats/format.h"
 #include "genai/evaluation.h"
 #include "model/coerce.h"
-#include "model/tree.h"
 
 /* Where content stands that has none of the conventions' shapes. */
 #define INPUT_NAMES "input|inputs|input.value|traceloop.entity.input"
@@ -82,6 +81,16 @@ static spb_value output_of(spb_workspace *work, const spb_span *span) {
     return spb_is_missing(&output) ? spb_value_under(work, span, OUTPUT_NAMES) : output;
 }
 
+static spb_value outermost_input_around(spb_extraction *state, const spb_span *span) {
+    spb_value input = spb_null;
+    uint32_t at = span ? (uint32_t)(span - state->trace.spans) : SPB_NO_SPAN;
+    for (; at != SPB_NO_SPAN; at = state->tree.nodes[at].parent) {
+        spb_value outer = input_of(state->work, &state->trace.spans[at]);
+        input = *spb_either(&outer, &input);
+    }
+    return input;
+}
+
 /* From the outside in: the first prompt holds the request too, but wrapped in the old template. */
 static spb_value find_input(spb_extraction *state) {
     const spb_trace *trace = &state->trace;
@@ -91,6 +100,8 @@ static spb_value find_input(spb_extraction *state) {
                                    : spb_json_unwrap(&state->work->json, &state->work->arena, &input);
     if (spb_is_missing(&input))
         input = *first_value(trace, SPB_KEY_SITE_ORIGINAL_QUERY);
+    if (spb_is_missing(&input))
+        input = outermost_input_around(state, model_call(trace, false));
     for (uint32_t i = 0; i < trace->span_count && spb_is_missing(&input); i++)
         if (is_run(&trace->spans[i]) || spb_is_inference(spb_operation_of(&trace->spans[i])))
             input = input_of(state->work, &trace->spans[i]);
@@ -237,9 +248,8 @@ static spb_value find_first_prompt(spb_arena *arena, const spb_trace *trace) {
 
 spb_value spb_extract_case(spb_extraction *state, spb_workspace *work, const spb_trace *trace) {
     spb_arena *arena = &work->arena;
-    spb_tree tree;
     *state = (spb_extraction){.work = work};
-    if (!spb_tree_by_time(arena, trace, &state->trace, &tree))
+    if (!spb_tree_by_time(arena, trace, &state->trace, &state->tree))
         return spb_null;
     trace = &state->trace;
     /* One after another, so that the lacks keep their order. */

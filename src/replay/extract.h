@@ -3,11 +3,13 @@
 #define SPB_REPLAY_EXTRACT_H
 
 #include "genai/operations.h"
+#include "model/tree.h"
 #include "replay/case.h"
 
 typedef struct spb_extraction {
     spb_workspace *work;
-    spb_trace trace;   /* Its spans are in the order in which they started. */
+    spb_trace trace; /* Its spans are in the order in which they started. */
+    spb_tree tree;
     spb_builder lacks; /* Strings, each of which can follow "lacks". */
     bool unusable;     /* A replay cannot do without one of them. */
 } spb_extraction;

@@ -7,6 +7,7 @@ typedef struct finder {
     spb_extraction *state;
     spb_arena *arena;
     spb_table requests, responses; /* From a call's id to the message part, a const spb_value *. */
+    spb_table asked;               /* The canonical forms of the calls that a model asked for. */
     spb_table traced;              /* The names of the tools that have spans. */
     spb_table said;                /* The lacks that are noted. */
     spb_builder calls;
@@ -39,6 +40,9 @@ static void index_part(finder *found, spb_table *table, const spb_value *part) {
 
 static void index_request(finder *found, const spb_value *part) {
     index_part(found, &found->requests, part);
+    spb_table_count(
+        &found->asked, found->arena,
+        spb_canonical(found->state->work, spb_text(spb_get(part, "name")), spb_get(part, "arguments")), 1);
 }
 
 static void index_response(finder *found, const spb_value *part) {
@@ -77,6 +81,26 @@ static spb_value failure_of(finder *found, const spb_span *span) {
                       SPB_FIELD("message", *spb_either(&message, &detail)));
 }
 
+static bool was_asked(finder *found, spb_str name, const spb_value *arguments) {
+    return spb_table_find(&found->asked, spb_canonical(found->state->work, name, arguments)) != NULL;
+}
+
+/* A program passes what its model asks for, but tracers record that as Python's repr, or in a wrapper. */
+static spb_value arguments_of(finder *found, const spb_span *span, spb_str name, spb_str id) {
+    spb_value recorded =
+        spb_value_under(found->state->work, span, "gen_ai.tool.call.arguments|arguments|input|input.value");
+    spb_value asked = part_field(found, &found->requests, id, SPB_STR("arguments"));
+    if (recorded.type != SPB_MAP)
+        return asked.type == SPB_NULL ? recorded : asked;
+    if (was_asked(found, name, &recorded))
+        return recorded;
+    const spb_value *positional = spb_get(&recorded, "args"), *named = spb_get(&recorded, "kwargs");
+    if (positional->type == SPB_ARRAY && !positional->count && named->type == SPB_MAP)
+        return *named;
+    return recorded.count == 1 && was_asked(found, name, spb_child(&recorded, 0)) ? *spb_child(&recorded, 0)
+                                                                                  : recorded;
+}
+
 static void add_span_call(finder *found, const spb_span *span) {
     spb_workspace *work = found->state->work;
     spb_str name = spb_text_of(&span->attrs, SPB_KEY_TOOL_NAME),
@@ -86,11 +110,9 @@ static void add_span_call(finder *found, const spb_span *span) {
         return;
     }
     spb_table_count(&found->traced, found->arena, name, 1);
-    spb_value arguments =
-        spb_value_under(work, span, "gen_ai.tool.call.arguments|arguments|input|input.value");
+    spb_value arguments = arguments_of(found, span, name, id);
     spb_value result = spb_value_under(work, span, "gen_ai.tool.call.result|result|output|output.value");
-    if (arguments.type == SPB_NULL)
-        arguments = part_field(found, &found->requests, id, SPB_STR("arguments"));
+
     if (result.type == SPB_NULL)
         result = part_field(found, &found->responses, id, SPB_STR("response"));
     if (span->status == SPB_STATUS_ERROR)

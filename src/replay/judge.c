@@ -1,7 +1,6 @@
 #include "replay/judge.h"
 
 #include "model/coerce.h"
-#include "replay/attempt.h"
 #include "replay/case.h"
 #include "json/write.h"
 
