@@ -101,3 +101,8 @@ def test_nothing_is_sent_or_written(spanbridge, receiver, tmp_path):
     flags = ["--capture-content", "--content-dir", "content"]
     assert spanbridge("check", "-", *flags, stdin=json.dumps(records.span_tree()), env=server.env).code == 0
     assert (server.spans, list(tmp_path.iterdir())) == ([], [])
+
+
+def test_a_name_is_not_cut_at_a_nul(check):
+    report = check(records.step_list([records.code_step("a\0b"), records.code_step("a\0c")]))
+    assert {each["name"] for each in report["steps"]} == {"ferry_desk", "a?b", "a?c"}

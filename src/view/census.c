@@ -200,6 +200,15 @@ static int most_frequent_first(const void *left, const void *right) {
     return in_a != in_b ? (in_a < in_b) - (in_a > in_b) : strcmp(a->key.ptr, b->key.ptr);
 }
 
+/* cJSON would cut a name at a NUL, and two rows would then look alike. */
+static const char *without_nul(spb_arena *arena, spb_str text) {
+    spb_str copy = spb_arena_copy(arena, text);
+    for (size_t i = 0; i < copy.len; i++)
+        if (!copy.ptr[i])
+            ((char *)copy.ptr)[i] = '?';
+    return copy.ptr;
+}
+
 /* Sorting ends the tables' use for lookups. */
 void spb_census_report(spb_census *census, cJSON *report) {
     static const struct {
@@ -224,8 +233,7 @@ void spb_census_report(spb_census *census, cJSON *report) {
             cJSON_AddItemToArray(array, object);
             for (const char *const *part = topics[topic].key_parts; *part; part++)
                 cJSON_AddStringToObject(
-                    object, *part,
-                    spb_arena_copy(&census->arena, part[1] ? spb_str_split(&key, PART[0]) : key).ptr);
+                    object, *part, without_nul(&census->arena, part[1] ? spb_str_split(&key, PART[0]) : key));
             cJSON_AddNumberToObject(object, topics[topic].count, (double)figures->sum.count);
             if (topic == SPB_BY_FORMAT)
                 cJSON_AddNumberToObject(object, "spans", (double)figures->sum.spans);

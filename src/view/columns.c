@@ -23,11 +23,11 @@ static size_t columns_of(uint32_t c) {
 
 size_t spb_add_cell(spb_buffer *out, spb_str text, size_t most) {
     size_t at = out->len, width = 0, cut_at = at, cut_width = 0;
-    spb_add_printable(out, spb_utf8_prefix(text, most < SIZE_MAX / 8 ? 4 * most + 4 : most, SIZE_MAX));
+    spb_add_printable(out, text.len > most ? spb_utf8_prefix(text, 4 * most + 4, SIZE_MAX) : text);
     while (at < out->len && out->status == SPB_OK) {
-        uint32_t c;
-        at += spb_utf8_decode((spb_str){out->data + at, out->len - at}, &c);
-        width += columns_of(c);
+        uint32_t c = (unsigned char)out->data[at];
+        at += c < 0x80 ? 1 : spb_utf8_decode((spb_str){out->data + at, out->len - at}, &c);
+        width += c < 0x300 ? 1 : columns_of(c);
         if (width < most) {
             cut_at = at;
             cut_width = width;

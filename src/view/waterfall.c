@@ -18,6 +18,7 @@ enum {
     FIGURES_WIDTH = 42,
     DURATION_WIDTH = 9,
     TOKENS_WIDTH = 21,
+    TOKENS_TEXT = 3 * SPB_NUMBER_TEXT,
     DEEPEST_INDENT = 12
 };
 
@@ -110,7 +111,7 @@ static void add_bar(const drawing *draw, const spb_span *span, bool dashed) {
         from++;
     }
     for (; from < to; from++)
-        spb_buffer_add_cstr(draw->out, dashed ? "╍" : "━");
+        spb_buffer_add_str(draw->out, dashed ? SPB_STR("╍") : SPB_STR("━"));
     paint(draw, "");
     spb_add_blanks(draw->out, draw->bar_width - from);
 }
@@ -121,18 +122,24 @@ static void add_right_aligned(const drawing *draw, spb_str text, size_t width) {
     spb_buffer_add_str(draw->out, text);
 }
 
+/* Empty if there are none. */
+static spb_str tokens_text(char out[TOKENS_TEXT], int64_t input, int64_t output) {
+    char digits[SPB_NUMBER_TEXT], *at = out;
+    if (input || output) {
+        at = spb_put(spb_put(at, spb_format_int(digits, input)), SPB_STR(" in, "));
+        at = spb_put(spb_put(at, spb_format_int(digits, output)), SPB_STR(" out"));
+    }
+    return (spb_str){out, (size_t)(at - out)};
+}
+
 static void add_figures(const drawing *draw, const spb_span *span, spb_str decided_by) {
-    char took[SPB_TIME_TEXT];
+    char took[SPB_TIME_TEXT], counts[TOKENS_TEXT];
     spb_buffer *out = draw->out;
     add_right_aligned(draw, spb_cstr(spb_format_duration(took, span->end - span->start)), DURATION_WIDTH);
     int64_t input = spb_count_of(span, SPB_KEY_INPUT_TOKENS),
             output = spb_count_of(span, SPB_KEY_OUTPUT_TOKENS);
     if (input || output || decided_by.len)
-        add_right_aligned(draw,
-                          input || output ? spb_arena_printf(&draw->work->arena, "%lld in, %lld out",
-                                                             (long long)input, (long long)output)
-                                          : SPB_STR(""),
-                          TOKENS_WIDTH);
+        add_right_aligned(draw, tokens_text(counts, input, output), TOKENS_WIDTH);
     if (decided_by.len) {
         spb_buffer_add_cstr(out, "  by ");
         spb_add_cell(out, decided_by, 16);

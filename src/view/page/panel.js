@@ -61,7 +61,7 @@ function conversation(rest) {
 
 /** Without content, a retrieval still has its chunks' ids, scores and use. */
 function chunksOf(trace, rest) {
-  const chunks = takeList(rest, "gen_ai.retrieval.documents");
+  const chunks = [...takeList(rest, "gen_ai.retrieval.documents"), ...takeList(rest, trace.site + "documents")];
   for (const [key, field] of [["ids", "id"], ["scores", "score"], ["used", "used"]]) {
     const name = `${trace.site}retrieval.${key}`;
     if (!Array.isArray(rest.get(name))) continue;
@@ -139,11 +139,14 @@ function showSpan(trace, span) {
     panelHeading(trace, span),
     span.message && section("status", "Status", element("div.card.hued." + hueOf(span), valueNode(span.message))),
     contentSections(trace, rest, {
-      "site.input": "Input", "gen_ai.retrieval.query.text": "Query", "gen_ai.tool.call.arguments": "Arguments",
+      "site.input": "Input", "site.input.value": "Input",
+      "gen_ai.retrieval.query.text": "Query", "gen_ai.tool.call.arguments": "Arguments",
     }),
     conversation(rest),
     section("chunks", "Retrieved", chunksOf(trace, rest).map(chunkNode)),
-    contentSections(trace, rest, { "gen_ai.tool.call.result": "Result", "site.output": "Output", "site.detail": "Detail" }),
+    contentSections(trace, rest, {
+      "gen_ai.tool.call.result": "Result", "site.output": "Output", "site.output.value": "Output", "site.detail": "Detail",
+    }),
     withheldSection(span),
     section("events", "Scores and events", span.events.map(eventNode)),
     section("attributes", "Attributes", table(rest)),

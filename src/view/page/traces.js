@@ -16,12 +16,13 @@ const RANKS = {
 const SWITCHES = { "only-errors": (trace) => trace.errors > 0, "only-down": (trace) => trace.thumbsDown > 0 };
 
 function traceRow(trace) {
+  const name = (trace.name ?? trace.id).replace(/^invoke_(workflow|agent) /, "");
   const tokens = trace.tokensIn + trace.tokensOut;
   const size = [counted(trace.spanCount, "span"), tokens > 0 && counted(tokens, "token")].filter(Boolean).join(" · ");
   const tags = [trace.errors > 0 && tag(counted(trace.errors, "error"), "failed"), trace.thumbsDown > 0 && tag("thumbs down", "warn")];
   const row = element(
     "div.trace-row",
-    element("div", element("b.cut", visible(trace.name ?? trace.id)), element("span", formatDuration(trace.took))),
+    element("div", element("b.cut", visible(name)), element("span", formatDuration(trace.took))),
     element("div.faint", element("span.cut", visible(trace.service ?? "")), element("span", trace.start.slice(0, 16).replace("T", " "))),
     element("div.faint", element("span.cut", size), tags),
   );

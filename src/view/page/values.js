@@ -1,7 +1,7 @@
 // Trace data, and its way onto the page: always as text nodes, never as markup.
 "use strict";
 
-const SHORT_TEXT = 1200;
+const PREVIEW = { characters: 800, lines: 12 };
 
 const byId = (id) => document.getElementById(id);
 
@@ -72,9 +72,10 @@ function marked(text) {
 function valueNode(value) {
   const text = asText(value);
   const selector = isContainer(value) ? "div.mono" : "div.text";
-  if (text.length <= SHORT_TEXT) return element(selector, marked(text));
+  const start = text.slice(0, PREVIEW.characters).split("\n", PREVIEW.lines).join("\n");
+  if (text.length <= start.length * 1.5) return element(selector, marked(text));
   const more = element("button.more", `Show all ${formatCount(text.length)} characters`);
-  const node = element(selector, marked(text.slice(0, SHORT_TEXT * 0.6)), "…", more);
+  const node = element(selector, marked(start), "…", more);
   more.addEventListener("click", () => node.replaceWith(element(selector, marked(text))));
   return node;
 }

@@ -27,17 +27,17 @@ const spanRows = new Rows(byId("spans"), 38, spanRow, (span) => showSpan(shownTr
 function traceHeading(trace) {
   const root = spansOf(trace)[0];
   const figure = (value, name, hue = "") => element("div." + hue, element("b", value), element("span", name));
-  const cost = siteText(trace, root, "cost_usd");
+  const cost = Number(siteText(trace, root, "cost_usd"));
   const facts = [trace.service, trace.start.replace("T", " ").replace("Z", " UTC"), trace.id];
   return [
     element("h1", visible(trace.name ?? "")),
-    element("p.faint.text", visible(facts.filter(Boolean).join("  ·  "))),
+    element("p.facts.faint", facts.map((fact) => fact && element("span.cut", visible(fact)))),
     element("div.figures", [
       figure(formatDuration(trace.took), "duration"),
       figure(formatCount(trace.spanCount), trace.late ? "spans that came late" : "spans"),
       trace.tokensIn > 0 && figure(formatCount(trace.tokensIn), "tokens in"),
       trace.tokensOut > 0 && figure(formatCount(trace.tokensOut), "tokens out"),
-      cost && figure("$" + Number(Number(cost).toPrecision(3)), "cost"),
+      cost > 0 && figure("$" + Number(cost.toPrecision(3)), "cost"),
       trace.errors > 0 && figure(formatCount(trace.errors), "failed", "failed"),
       trace.thumbsDown > 0 && figure("Thumbs down", "feedback", "warn"),
     ]),
