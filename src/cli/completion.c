@@ -126,7 +126,6 @@ static void add_zsh_text(spb_buffer *out, const char *text) {
     for (; *text; text++) {
         spb_buffer_add_cstr(out, *text == '\'' ? "'\\'" : spb_is_one_of(*text, "[]:\\$`") ? "\\" : "");
         spb_buffer_add_char(out, *text);
-        spb_buffer_add_cstr(out, *text == '\'' ? "'" : "");
     }
 }
 
