@@ -1,4 +1,6 @@
-"""Appends step lines to a file, for `spanbridge serve --watch` or `spanbridge send`. Copy it into your project.
+"""Appends step lines to a file, for `spanbridge serve --watch` or `spanbridge send`.
+
+Copy it into your project.
 
     with Run("steps.jsonl", "support") as run:
         with run.step("model", model_id="openai/gpt-4.1-mini", messages=messages) as call:

@@ -135,7 +135,7 @@ def acknowledgement_figures(times: list[float], load: str) -> list[Figure]:
 
 @scenario
 def serve(bench: Bench) -> list[Figure]:
-    """Step lists with their content, as OTLP/HTTP requests of up to 512 spans, from four clients at full speed."""
+    """Step lists with content, as OTLP/HTTP requests of up to 512 spans, from four clients at full speed."""
     corpus, sink = bench.corpus("steps"), bench.sink()
     (sending,) = bench.race(bench.send(corpus, sink))
     bodies = record_requests(bench, corpus)
@@ -164,7 +164,7 @@ def serve(bench: Bench) -> list[Figure]:
 
 @scenario
 def serve_soak(bench: Bench) -> list[Figure]:
-    """The same requests from one client at 50,000 spans a second, for $SOAK_SECONDS (default 600, times the scale)."""
+    """The same from one client at 50,000 spans a second, for $SOAK_SECONDS (default: 600 x the scale)."""
     corpus, sink = bench.corpus("steps", 3000), bench.sink()
     bodies = record_requests(bench, corpus)
     duration = float(os.environ.get("SOAK_SECONDS") or 600 * bench.scale)

@@ -2,17 +2,24 @@
 #include "otlp/encode.h"
 #include "serve/intake.h"
 
+/* Leaves out what the policy adds to an LLM trace, such as a default service.name. */
+static uint64_t with_names(uint64_t shape, const spb_attrs *attrs) {
+    for (uint32_t i = 0; i < attrs->count; i++)
+        if (attrs->items[i].key != SPB_KEY_CONTENT_KEYS && !attrs->items[i].value.constant)
+            shape = spb_hash(spb_attr_name(&attrs->items[i]), shape);
+    return shape;
+}
+
 static uint64_t shape_of(const spb_trace *trace) {
     uint64_t shape = 0;
-    for (uint32_t i = 0; i < trace->span_count; i++) {
-        const spb_span *span = &trace->spans[i];
-        uint64_t kept = (uint64_t)span->attrs.count + span->status_message.len +
-                        span->emitter->resource.count + span->emitter->scope_attrs.count;
-        for (uint32_t k = 0; k < span->event_count; k++)
-            kept += span->events[k].attrs.count;
-        for (uint32_t k = 0; k < span->link_count; k++)
-            kept += span->links[k].attrs.count;
-        shape = spb_hash(span->name, shape + kept);
+    for (const spb_span *span = trace->spans; span < trace->spans + trace->span_count; span++) {
+        shape = with_names(spb_hash(span->name, shape + span->status_message.len), &span->attrs);
+        if (span == trace->spans || span->emitter != span[-1].emitter)
+            shape = with_names(with_names(shape, &span->emitter->resource), &span->emitter->scope_attrs);
+        for (uint32_t i = 0; i < span->event_count; i++)
+            shape = with_names(shape, &span->events[i].attrs);
+        for (uint32_t i = 0; i < span->link_count; i++)
+            shape = with_names(shape, &span->links[i].attrs);
     }
     return shape;
 }

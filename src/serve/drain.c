@@ -7,7 +7,7 @@
 #include "export/rejects.h"
 
 /* How long rows wait for others to share their request. */
-#define LINGER (50 * SPB_MILLISECOND)
+#define LINGER (100 * SPB_MILLISECOND)
 #define RETRY_PAUSE (500 * SPB_MILLISECOND)
 
 /* The rows of one batch, whose tag is the first row's id. */

@@ -75,6 +75,7 @@ static bool receive(const handler *self, grpc_call *call, serve_request *request
         return false;
     const grpc_slice_buffer *slices = &message->data.raw.slice_buffer;
     request->compressed = message->data.raw.compression != GRPC_COMPRESS_NONE;
+    serve_request_reserve(bridge, request, slices->length);
     for (size_t i = 0; i < slices->count; i++)
         serve_request_add(bridge, request, spb_grpc_slice_text(&slices->slices[i]));
     grpc_byte_buffer_destroy(message);

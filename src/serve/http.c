@@ -15,7 +15,7 @@
 #define TEXT_TYPE "text/plain; version=0.0.4; charset=utf-8"
 
 enum {
-    CONNECTION_MEMORY = 64 << 10
+    CONNECTION_MEMORY = 128 << 10 /* Half of it is read at once. */
 };
 
 struct serve_http {
@@ -173,7 +173,7 @@ static void prepare_for_body(exchange *self, int path, spb_str type) {
     if (encoding.len && !request->compressed && !spb_word_in(encoding, "identity"))
         refuse(self, MHD_HTTP_UNSUPPORTED_MEDIA_TYPE, "the Content-Encoding must be gzip or none");
     if (spb_parse_uint(header(self, "Content-Length"), &length))
-        serve_request_expect(self->listener->bridge, request, length);
+        serve_request_reserve(self->listener->bridge, request, length);
     if (atomic_load(&self->listener->bridge->stopping))
         serve_refuse(self->listener->bridge, request, SERVE_UNAVAILABLE, "the bridge is stopping");
 }

@@ -15,6 +15,7 @@
 enum {
     /* All bodies together may take this much, or two of the largest. */
     LEAST_BODY_MEMORY = 32 << 20,
+    LARGEST_RESERVATION = 1 << 20,
     GZIP_OR_ZLIB = 15 + 32,
     INFLATED_AT_ONCE = 32 << 10
 };
@@ -40,11 +41,17 @@ void serve_refuse(serve_bridge *bridge, serve_request *request, serve_code code,
         serve_complain(bridge, "refused a request: %s", request->message);
 }
 
-void serve_request_expect(serve_bridge *bridge, serve_request *request, uint64_t size) {
+static void check_size(serve_bridge *bridge, serve_request *request, uint64_t size) {
     if (size > (uint64_t)bridge->options->max_body)
         serve_refuse(bridge, request, SERVE_TOO_LARGE,
                      "the body is larger than %" PRId64 " bytes (--max-body-size); send less at once",
                      bridge->options->max_body);
+}
+
+void serve_request_reserve(serve_bridge *bridge, serve_request *request, uint64_t size) {
+    check_size(bridge, request, size);
+    if (request->code == SERVE_OK && size <= LARGEST_RESERVATION)
+        spb_buffer_reserve(&request->body, size + SPB_JSON_PADDING);
 }
 
 void serve_request_free(serve_bridge *bridge, serve_request *request) {
@@ -55,7 +62,7 @@ void serve_request_free(serve_bridge *bridge, serve_request *request) {
 
 void serve_request_add(serve_bridge *bridge, serve_request *request, spb_str bytes) {
     int64_t size = (int64_t)bytes.len, two_bodies = 2 * bridge->options->max_body;
-    serve_request_expect(bridge, request, request->body.len + bytes.len);
+    check_size(bridge, request, request->body.len + bytes.len);
     if (request->code == SERVE_OK) {
         request->charged += size;
         if (atomic_fetch_add(&bridge->buffered, size) + size >
@@ -123,7 +130,7 @@ static void read_records(serve_intake *intake, serve_request *request) {
            spb_source_fill(source, &chunk, &of_files, &intake->failure) == SPB_OK) {
         for (uint32_t i = 0; i < chunk.count && request->code == SERVE_OK; i++) {
             size += chunk.records[i].kind == SPB_RECORD_FAULT ? 0 : chunk.records[i].text.len;
-            serve_request_expect(intake->bridge, request, size);
+            check_size(intake->bridge, request, size);
             if (request->code == SERVE_OK)
                 serve_intake_read(intake, &chunk.records[i],
                                   request->route == SERVE_FEEDBACK ? &spb_feedback_format : NULL, false);

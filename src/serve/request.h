@@ -45,8 +45,8 @@ typedef struct serve_request {
 void serve_refuse(serve_bridge *bridge, serve_request *request, serve_code code, const char *format, ...)
     SPB_PRINTF(4, 5);
 
-/* Refuses a body that will be too large. */
-void serve_request_expect(serve_bridge *bridge, serve_request *request, uint64_t size);
+/* For a body whose size is announced: refuses it, or makes room. */
+void serve_request_reserve(serve_bridge *bridge, serve_request *request, uint64_t size);
 
 /* Adds to the body, or refuses the request if there is no room. */
 void serve_request_add(serve_bridge *bridge, serve_request *request, spb_str bytes);

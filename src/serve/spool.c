@@ -9,7 +9,7 @@
 #include "base/file.h"
 
 enum {
-    PACKING_LEVEL = 1,
+    PACKING_LEVEL = -7, /* Fast, and still less to write, flush and copy than it costs. */
     PAGE_SIZE = 4096,
     /* Removing a row is a write too, so new data leaves this much of the disk alone. */
     DISK_RESERVE = 16 << 20,

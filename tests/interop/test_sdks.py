@@ -29,7 +29,8 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 protocol, url = sys.argv[1:]
 module = importlib.import_module(f"opentelemetry.exporter.otlp.proto.{protocol.split('/')[0]}.trace_exporter")
 provider = TracerProvider()
-provider.add_span_processor(SimpleSpanProcessor(module.OTLPSpanExporter(url if protocol == "grpc" else url + "/v1/traces")))
+exporter = module.OTLPSpanExporter(url if protocol == "grpc" else url + "/v1/traces")
+provider.add_span_processor(SimpleSpanProcessor(exporter))
 tracer = provider.get_tracer("shop")
 with tracer.start_as_current_span("request"):
     for name, attributes in json.loads(os.environ["SPANS"]).items():

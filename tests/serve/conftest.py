@@ -10,7 +10,7 @@ def backend(receiver):
 
 @pytest.fixture
 def serve(spanbridge, backend):
-    """serve(*flags, with_grpc=, env=) starts a Bridge that forwards to `backend`, and must later exit cleanly."""
+    """serve(*flags, with_grpc=, env=) starts a Bridge to `backend`, which must later exit cleanly."""
     started = []
 
     def start(*flags, **options):

@@ -2,8 +2,9 @@
 
 import pytest
 
-from support.bridge import CHAT, arrived, trace_id
+from support.bridge import CHAT, PROTOBUF, arrived, otlp_request, trace_id
 from support.loopback import wait_until
+from support.schema import TraceRequest
 
 ROOT = {"trace": 1, "id": 1, "name": "root"}
 MODEL = {"trace": 1, "id": 2, "parent": 1, "attributes": CHAT}
@@ -84,3 +85,15 @@ def test_a_trace_that_never_ends_leaves_guarded(serve, backend):
     bridge.export(SEARCH)
     assert search_at(backend, 1) == {"shard": "a"}
     assert bridge.metric("spans_guarded_total") == 1
+
+
+def test_only_what_guarding_changes_waits(serve, backend):
+    request = TraceRequest.FromString(
+        otlp_request(SEARCH, SEARCH | {"trace": 2, "attributes": {"shard": "a"}})
+    )
+    # Guarding adds a default service.name, which must not make up for what it takes.
+    request.resource_spans[0].ClearField("resource")
+    bridge = serve()
+    bridge.ask("POST", "/v1/traces", request.SerializeToString(), PROTOBUF)
+    assert [span.trace_id for span in arrived(backend, 1)] == [trace_id(2)]
+    assert bridge.metric("spool_held_spans") == 1

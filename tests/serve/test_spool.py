@@ -62,7 +62,8 @@ def test_fifty_kills_and_an_outage_lose_nothing(serve, backend):
         sender.start()
     try:
         for kill in range(50):
-            wait_until(lambda before=len(acknowledged): len(acknowledged) > before)
+            count = len(acknowledged)
+            wait_until(lambda before=count: len(acknowledged) > before)
             time.sleep(rng.random() * 0.02)
             bridge.kill()
             if kill in (15, 35):
