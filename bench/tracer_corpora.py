@@ -10,7 +10,27 @@ from typing import Any
 
 Record = dict[str, Any]
 START = 1_790_000_000_000_000_000
-WORDS = "the a refund order policy days within item was not delivered please check status of my and we can".split()
+WORDS = [
+    "the",
+    "a",
+    "refund",
+    "order",
+    "policy",
+    "days",
+    "within",
+    "item",
+    "was",
+    "not",
+    "delivered",
+    "please",
+    "check",
+    "status",
+    "of",
+    "my",
+    "and",
+    "we",
+    "can",
+]
 
 
 @dataclass
@@ -62,7 +82,13 @@ def otlp(spans: list[Span]) -> list[Record]:
         for span in spans
     ]
     scope = {"scope": {"name": "shop.tracing"}, "spans": written}
-    return [{"resourceSpans": [{"resource": {"attributes": pairs({"service.name": "shop"})}, "scopeSpans": [scope]}]}]
+    return [
+        {
+            "resourceSpans": [
+                {"resource": {"attributes": pairs({"service.name": "shop"})}, "scopeSpans": [scope]}
+            ]
+        }
+    ]
 
 
 def as_text(value: object) -> str:
@@ -72,7 +98,11 @@ def as_text(value: object) -> str:
 def tags(attributes: Record) -> list[Record]:
     types = {bool: "bool", int: "int64", float: "float64"}
     return [
-        {"key": key, "type": types.get(type(value), "string"), "value": value if type(value) in types else as_text(value)}
+        {
+            "key": key,
+            "type": types.get(type(value), "string"),
+            "value": value if type(value) in types else as_text(value),
+        }
         for key, value in attributes.items()
     ]
 
@@ -83,7 +113,8 @@ def jaeger(spans: list[Span]) -> list[Record]:
             "traceID": span.trace,
             "spanID": span.id,
             "operationName": span.name,
-            "references": [{"refType": "CHILD_OF", "traceID": span.trace, "spanID": span.parent}] * bool(span.parent),
+            "references": [{"refType": "CHILD_OF", "traceID": span.trace, "spanID": span.parent}]
+            * bool(span.parent),
             "startTime": span.start // 1000,
             "duration": (span.end - span.start) // 1000,
             "tags": tags(
@@ -115,7 +146,10 @@ def zipkin(spans: list[Span]) -> list[Record]:
             "duration": (span.end - span.start) // 1000,
             "localEndpoint": {"serviceName": "shop"},
             "annotations": [
-                {"timestamp": span.start // 1000, "value": json.dumps({name: attributes}) if attributes else name}
+                {
+                    "timestamp": span.start // 1000,
+                    "value": json.dumps({name: attributes}) if attributes else name,
+                }
                 for name, attributes in span.events
             ],
             "tags": {key: as_text(value) for key, value in span.attributes.items()}
@@ -138,7 +172,9 @@ def python_dump(spans: list[Span]) -> list[Record]:
             "parent_id": f"0x{span.parent}" if span.parent else None,
             "start_time": iso(span.start),
             "end_time": iso(span.end),
-            "status": {"status_code": "ERROR", "description": span.failure} if span.failure else {"status_code": "UNSET"},
+            "status": {"status_code": "ERROR", "description": span.failure}
+            if span.failure
+            else {"status_code": "UNSET"},
             "attributes": span.attributes,
             "events": [
                 {"name": name, "timestamp": iso(span.start), "attributes": attributes}
@@ -167,7 +203,10 @@ def mlflow(spans: list[Span]) -> list[Record]:
                 {"name": name, "time_unix_nano": span.start, "attributes": attributes}
                 for name, attributes in span.events
             ],
-            "status": {"code": "STATUS_CODE_ERROR" if span.failure else "STATUS_CODE_OK", "message": span.failure or ""},
+            "status": {
+                "code": "STATUS_CODE_ERROR" if span.failure else "STATUS_CODE_OK",
+                "message": span.failure or "",
+            },
             "attributes": {
                 key: json.dumps(value)
                 for key, value in ({"mlflow.traceRequestId": f"tr-{span.trace}"} | span.attributes).items()
@@ -185,7 +224,9 @@ Vocabulary = Callable[[str, list[Record], str, tuple[int, int]], Record]
 
 
 def indexed(pattern: str, messages: list[Record]) -> Record:
-    return {pattern.format(i, key): text for i, message in enumerate(messages) for key, text in message.items()}
+    return {
+        pattern.format(i, key): text for i, message in enumerate(messages) for key, text in message.items()
+    }
 
 
 def openinference(kind: str, messages: list[Record], answer: str, tokens: tuple[int, int]) -> Record:
@@ -194,7 +235,11 @@ def openinference(kind: str, messages: list[Record], answer: str, tokens: tuple[
         return common | {"input.mime_type": "application/json"}
     return (
         common
-        | {"llm.model_name": "small-1", "llm.provider": "openai", "llm.invocation_parameters": '{"temperature": 0.2}'}
+        | {
+            "llm.model_name": "small-1",
+            "llm.provider": "openai",
+            "llm.invocation_parameters": '{"temperature": 0.2}',
+        }
         | {"llm.token_count.prompt": tokens[0], "llm.token_count.completion": tokens[1]}
         | indexed("llm.input_messages.{}.message.{}", messages)
         | indexed("llm.output_messages.{}.message.{}", [{"role": "assistant", "content": answer}])
@@ -209,14 +254,22 @@ def openllmetry(kind: str, messages: list[Record], answer: str, tokens: tuple[in
         {"llm.request.type": "chat", "gen_ai.system": "OpenAI", "gen_ai.request.model": "small-1"}
         | {"gen_ai.usage.prompt_tokens": tokens[0], "gen_ai.usage.completion_tokens": tokens[1]}
         | indexed("gen_ai.prompt.{}.{}", messages)
-        | indexed("gen_ai.completion.{}.{}", [{"role": "assistant", "content": answer, "finish_reason": "stop"}])
+        | indexed(
+            "gen_ai.completion.{}.{}", [{"role": "assistant", "content": answer, "finish_reason": "stop"}]
+        )
     )
 
 
 def mlflow_terms(kind: str, messages: list[Record], answer: str, tokens: tuple[int, int]) -> Record:
-    common = {"mlflow.spanType": kind, "mlflow.spanInputs": {"messages": messages}, "mlflow.spanOutputs": answer}
+    common = {
+        "mlflow.spanType": kind,
+        "mlflow.spanInputs": {"messages": messages},
+        "mlflow.spanOutputs": answer,
+    }
     usage = {"input_tokens": tokens[0], "output_tokens": tokens[1], "total_tokens": sum(tokens)}
-    return common | ({"mlflow.llm.model": "small-1", "mlflow.chat.tokenUsage": usage} if kind == "LLM" else {})
+    return common | (
+        {"mlflow.llm.model": "small-1", "mlflow.chat.tokenUsage": usage} if kind == "LLM" else {}
+    )
 
 
 def agent_run(rng: random.Random, vocabulary: Vocabulary) -> list[Span]:
@@ -231,15 +284,38 @@ def agent_run(rng: random.Random, vocabulary: Vocabulary) -> list[Span]:
     for _ in range(rng.randint(1, 5)):
         call, request, tool = (rng.randbytes(8).hex() for _ in range(3))
         answer, result, end = prose(40), prose(50), now + rng.randrange(10**5, 10**6) * 1000
-        http = {"http.request.method": "POST", "server.address": "llm.example", "http.response.status_code": 200}
+        http = {
+            "http.request.method": "POST",
+            "server.address": "llm.example",
+            "http.response.status_code": 200,
+        }
         spans += [
             Span(trace, request, call, "POST", now, end, http),
-            Span(trace, call, root, "ask", now, end, vocabulary("LLM", history, answer, (rng.randrange(4000), 50))),
-            Span(trace, tool, root, "lookup", end, end + 10**6, vocabulary("TOOL", history[1:2], result, (0, 0))),
+            Span(
+                trace,
+                call,
+                root,
+                "ask",
+                now,
+                end,
+                vocabulary("LLM", history, answer, (rng.randrange(4000), 50)),
+            ),
+            Span(
+                trace,
+                tool,
+                root,
+                "lookup",
+                end,
+                end + 10**6,
+                vocabulary("TOOL", history[1:2], result, (0, 0)),
+            ),
         ]
         history += [{"role": "assistant", "content": answer}, {"role": "tool", "content": result}]
         now = end + 10**6
-    return [*spans, Span(trace, root, "", "helper", start, now, vocabulary("AGENT", history[1:2], prose(40), (0, 0)))]
+    return [
+        *spans,
+        Span(trace, root, "", "helper", start, now, vocabulary("AGENT", history[1:2], prose(40), (0, 0))),
+    ]
 
 
 def generator(writer: str, vocabulary: Vocabulary) -> Callable[[int], Iterator[Record]]:

@@ -50,7 +50,9 @@ def formats(bench: Bench) -> list[Figure]:
         step_list, result = bench.race(yardstick, bench.send(corpus, sink, "--jobs", "1", label=name))
         bench.measurements.remove(step_list)
         speed = result.bytes_per_cpu_second / step_list.bytes_per_cpu_second
-        figures.append(Figure(f"{name}: bytes per CPU second, over the step list's", speed, "x", at_least=0.5))
+        figures.append(
+            Figure(f"{name}: bytes per CPU second, over the step list's", speed, "x", at_least=0.5)
+        )
         return result.peak_mib
 
     bench.race(yardstick)

@@ -99,7 +99,9 @@ static void add_assessment(spb_arena *arena, spb_span *span, const spb_value *as
                      SPB_CONTENT, spb_either(spb_get(expectation, "value"), expectation));
         return;
     }
-    *(value->type < SPB_STRING ? &evaluation.score : &evaluation.label) = value;
+    double number;
+    *(value->type == SPB_BOOL || spb_as_double(value, &number) ? &evaluation.score : &evaluation.label) =
+        value;
     spb_as_time(spb_either(spb_get(assessment, "create_time"), spb_get(assessment, "create_time_ms")),
                 &evaluation.time);
     uint32_t before = span->event_count;

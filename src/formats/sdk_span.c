@@ -1,6 +1,7 @@
 #include "formats/sdk_span.h"
 
 #include "base/number.h"
+#include "genai/terms.h"
 
 enum {
     CONTEXT,
@@ -97,7 +98,7 @@ static const struct {
 
 typedef struct fields {
     const spb_value *of[FIELD_COUNT];
-    spb_builder columns; /* A data frame's attributes.* columns, less that prefix. */
+    spb_builder columns; /* Attributes that stand beside the ids, as a data frame's do. */
     spb_builder others;
 } fields;
 
@@ -122,6 +123,8 @@ static void sort_fields(spb_arena *arena, const spb_value *source, fields *found
             continue;
         bool column = spb_str_strip(&member.key, SPB_STR("attributes."));
         int field = column ? FIELD_COUNT : field_named(member.key);
+        spb_str rest;
+        column = column || (field == FIELD_COUNT && spb_llm_term(member.key, &rest));
         if (field < FIELD_COUNT)
             found->of[field] = spb_child(source, i);
         else

@@ -120,7 +120,7 @@ static spb_status read_zipkin(spb_reading *reading, const spb_value *record) {
     spb_pick(record, span_names, SPAN_FIELD_COUNT, found);
     spb_emitter *emitter = SPB_NEW(arena, spb_emitter);
     spb_span_kind kind = spb_kind_from(found[KIND]);
-    spb_span span = {.name = spb_text(found[NAME]),
+    spb_span span = {.name = spb_text(found[NAME]).len ? spb_text(found[NAME]) : SPB_STR("unknown"),
                      .kind = (uint8_t)(kind ? kind : SPB_KIND_INTERNAL),
                      .flags = spb_is_truthy(found[SHARED]) ? SHARED_FLAG : 0,
                      .emitter = emitter};

@@ -78,6 +78,10 @@ static void map_span(spb_arena *arena, const spb_mapping *mapping, const spb_tra
 void spb_map_trace(spb_workspace *work, const spb_mapping *mapping, spb_trace *trace,
                    spb_counters *counters) {
     spb_span_index index;
+    spb_span_id *source_ids =
+        trace->foreign ? SPB_NEW_ARRAY(&work->arena, spb_span_id, trace->span_count) : NULL;
+    for (uint32_t i = 0; source_ids && i < trace->span_count; i++)
+        source_ids[i] = trace->spans[i].id;
     if (!spb_index_spans(&work->arena, trace, &index))
         return;
     bool follows_llm_spans = trace->late && trace->has_llm;
@@ -87,6 +91,8 @@ void spb_map_trace(spb_workspace *work, const spb_mapping *mapping, spb_trace *t
         map_span(&work->arena, mapping, trace, &trace->spans[i], counters);
         trace->has_llm |= trace->spans[i].llm;
     }
+    if (trace->has_llm && source_ids)
+        spb_discount_copies(&work->arena, trace, &index, source_ids);
     if (trace->has_llm)
         spb_count_usage_once(&work->arena, trace, follows_llm_spans);
     spb_add_text(&work->arena, &spb_trace_root(trace)->attrs, SPB_KEY_SOURCE_TRACE_ID, trace->source_id);

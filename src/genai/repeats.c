@@ -166,3 +166,19 @@ void spb_count_usage_once(spb_arena *arena, spb_trace *trace, bool follows_llm_s
     }
     settle_twins(arena, trace, accounts);
 }
+
+void spb_discount_copies(spb_arena *arena, spb_trace *trace, const spb_span_index *index,
+                         const spb_span_id *source_ids) {
+    for (uint32_t i = 0; i < trace->span_count; i++) {
+        spb_span *span = &trace->spans[i];
+        if (span->id == source_ids[i])
+            continue;
+        const spb_span *first = &trace->spans[spb_find_span(index, trace, source_ids[i])];
+        spb_usage own = spb_usage_of(&span->attrs), original = spb_usage_of(&first->attrs);
+        if (first->start != span->start || first->end != span->end ||
+            memcmp(own.n, original.n, sizeof own.n) != 0)
+            continue;
+        set_counts_aside(arena, span, &own, NULL);
+        set_cost_aside(arena, span, INFINITY);
+    }
+}

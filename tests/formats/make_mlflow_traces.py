@@ -28,7 +28,9 @@ def ask(messages):
     span.set_attributes({"mlflow.chat.tokenUsage": usage, "mlflow.llm.model": "small-1"})
     span.set_attributes({"mlflow.llm.provider": "openai", "remark": "SECRET-attribute"})
     span.set_attribute("mlflow.llm.cost", {"input_cost": 0.5, "output_cost": 0.25, "total_cost": 0.75})
-    return {"choices": [{"message": {"role": "assistant", "content": "SECRET-answer"}, "finish_reason": "stop"}]}
+    return {
+        "choices": [{"message": {"role": "assistant", "content": "SECRET-answer"}, "finish_reason": "stop"}]
+    }
 
 
 @mlflow.trace(span_type="AGENT")
@@ -47,7 +49,9 @@ helper("SECRET-question")
 trace_id = mlflow.get_last_active_trace_id()
 asked = mlflow.get_trace(trace_id).search_spans(name="ask")[0]
 person = AssessmentSource(source_type="HUMAN", source_id="reviewer")
-mlflow.log_feedback(trace_id=trace_id, name="helpful", value=True, rationale="SECRET-rationale", source=person)
+mlflow.log_feedback(
+    trace_id=trace_id, name="helpful", value=True, rationale="SECRET-rationale", source=person
+)
 mlflow.log_feedback(trace_id=trace_id, name="grounded", value=0.5, span_id=asked.span_id)
 mlflow.log_expectation(trace_id=trace_id, name="expected_response", value="SECRET-expectation")
 (folder / "trace.json").write_text(mlflow.get_trace(trace_id).to_json())

@@ -4,13 +4,23 @@ import json
 import random
 
 import pytest
-from formats.tracing import TRACE, span, written
 from google.protobuf import json_format
+
+from formats.tracing import TRACE, span, written
 from support import otlp
 from support.schema import TraceRequest
 
 TEXTS = ["", "plain", "ünï ✓ 😀", 'a "b"\\\n\0c', '{"json": [1]}', "long " * 60]
-KEYS = ["http.method", "db.statement", "input", "message", "site.name", "metadata", "tool.name", "ai.cloud.role"]
+KEYS = [
+    "http.method",
+    "db.statement",
+    "input",
+    "message",
+    "site.name",
+    "metadata",
+    "tool.name",
+    "ai.cloud.role",
+]
 
 
 def fill_value(rng, value, depth=0):
@@ -46,7 +56,9 @@ def fill_span(rng, made, traces):
     made.trace_id, made.span_id = rng.choice(traces), rng.randbytes(8)
     made.parent_span_id = rng.choice([b"", rng.randbytes(8)])
     made.name, made.kind = rng.choice(TEXTS[1:]), rng.randrange(6)
-    made.start_time_unix_nano, made.end_time_unix_nano = (rng.choice([0, 5, rng.randrange(2**62)]) for _ in "se")
+    made.start_time_unix_nano, made.end_time_unix_nano = (
+        rng.choice([0, 5, rng.randrange(2**62)]) for _ in "se"
+    )
     made.trace_state, made.flags = rng.choice(["", "a=1,b=2"]), rng.choice([0, 1, 0x301])
     made.status.code, made.status.message = rng.randrange(3), rng.choice(TEXTS)
     made.dropped_events_count, made.dropped_links_count = rng.randrange(3), rng.randrange(3)
@@ -78,10 +90,12 @@ SPELLINGS = {
     "length first": lambda request: request.ByteSize().to_bytes(4, "big") + request.SerializeToString(),
     "base64 ids and enum names": json_format.MessageToJson,
     "snake_case": lambda request: json_format.MessageToJson(request, preserving_proto_field_name=True),
-    "tempo": lambda request: json_format.MessageToJson(request)
-    .replace('"resourceSpans"', '"batches"')
-    .replace('"scopeSpans"', '"instrumentationLibrarySpans"')
-    .replace('"scope"', '"instrumentationLibrary"'),
+    "tempo": lambda request: (
+        json_format.MessageToJson(request)
+        .replace('"resourceSpans"', '"batches"')
+        .replace('"scopeSpans"', '"instrumentationLibrarySpans"')
+        .replace('"scope"', '"instrumentationLibrary"')
+    ),
 }
 
 

@@ -4,6 +4,7 @@ import json
 import random
 
 import pytest
+
 from formats.tracing import by_number, span, tokens, total, written
 from support import otlp, records
 
@@ -25,9 +26,11 @@ def mlflow_call(tokens_in, raw_in):
 ANTHROPIC = {"gen_ai.system": "anthropic"}
 ONE_CALL = {
     "inclusive": usage("chat", 1000, 5, cache_read_input_tokens=300),
-    "inclusive, from Anthropic": ANTHROPIC | usage("chat", 1000, 5, cache_read_input_tokens=300, total_tokens=1005),
+    "inclusive, from Anthropic": ANTHROPIC
+    | usage("chat", 1000, 5, cache_read_input_tokens=300, total_tokens=1005),
     "the registry's keys": ANTHROPIC | usage("chat", 1000, 5, **{"cache_read.input_tokens": 300}),
-    "Anthropic's names": ANTHROPIC | usage("chat", 700, 5, cache_read_input_tokens=200, cache_creation_input_tokens=100),
+    "Anthropic's names": ANTHROPIC
+    | usage("chat", 700, 5, cache_read_input_tokens=200, cache_creation_input_tokens=100),
     "more cached than input": usage("chat", 100, 5, **{"cache_read.input_tokens": 900}),
     "the total tells": usage("chat", 700, 5, cached_tokens=300, total_tokens=1005),
     "copied from the response": mlflow_call(700, 700),
@@ -43,7 +46,10 @@ def test_input_includes_cached_tokens_once(spanbridge, convert, way):
 
 def test_a_span_tree_obeys_the_same_rules(convert):
     chat = records.span("chat", attributes=ONE_CALL["more cached than input"])
-    assert tokens(convert(records.span_tree([records.root_span(usage("invoke_agent", 1000, 5)), chat]))) == (1000, 5)
+    assert tokens(convert(records.span_tree([records.root_span(usage("invoke_agent", 1000, 5)), chat]))) == (
+        1000,
+        5,
+    )
 
 
 def test_a_wrapper_keeps_its_sums_under_the_site_namespace(convert):
@@ -68,7 +74,13 @@ def test_a_wrapper_keeps_its_sums_under_the_site_namespace(convert):
         (usage("chat", 40, 7), usage("chat", 50, 7, cached_tokens=10), (50, 7)),
         (usage("chat", 50, 7), usage("chat", 20, 3), (70, 10)),
     ],
-    ids=["only the wrapper", "partly traced", "two instrumentors", "two ways to count", "a call within a call"],
+    ids=[
+        "only the wrapper",
+        "partly traced",
+        "two instrumentors",
+        "two ways to count",
+        "a call within a call",
+    ],
 )
 def test_nested_counts(spanbridge, convert, outer, inner, expected):
     first = spanbridge("convert", "-", stdin=written(span(1, 0, outer), span(2, 1, inner))).out
@@ -92,7 +104,16 @@ def test_roll_ups_at_any_depth_never_count(convert, seed):
         used[n] = used[n] or rng.randrange(1, 500)
         used[parents[n]] += used[n]
         operation = "chat" if leaf else rng.choice(["chat", "invoke_agent", "plan", None])
-        spans.append(span(n, parents[n], operation and usage(operation, 3 * used[n], used[n], cost=used[n] / 8)))
+        spans.append(
+            span(n, parents[n], operation and usage(operation, 3 * used[n], used[n], cost=used[n] / 8))
+        )
     rng.shuffle(spans)
     read = convert(written(*spans))
     assert (tokens(read), total(read, "site.cost_usd")) == ((3 * used[1], used[1]), used[1] / 8)
+
+
+def test_a_batch_that_was_exported_twice_counts_once(convert):
+    spans = convert(
+        2 * written(span(1, 0, usage("invoke_agent", 50, 7)), span(2, 1, usage("chat", 50, 7, cost=0.5)))
+    )
+    assert (len(otlp.by_id(spans)), tokens(spans), total(spans, "site.cost_usd")) == (4, (50, 7), 0.5)

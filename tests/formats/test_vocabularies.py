@@ -2,8 +2,10 @@
 
 import json
 import random
+import re
 
 import pytest
+
 from formats.tracing import CAPTURE, SECRET, by_number, each_format, span, written
 from support import otlp
 
@@ -104,23 +106,68 @@ def test_one_call_reads_the_same_in_every_vocabulary(convert, vocabulary, to):
         assert (SECRET in repr(read)) == bool(flags)
 
 
-CONTENT_KEYS = """
-    input.value output.value llm.input_messages.0.message.name llm.output_messages.3.message.content.0
-    llm.prompts.0.prompt.text llm.prompt_template.variables llm.invocation_parameters llm.function_call
-    llm.tools.0.tool.json_schema retrieval.documents.0.document.metadata reranker.query
-    reranker.input_documents.0.document.metadata embedding.embeddings.0.embedding.vector tool.parameters metadata
-    gen_ai.prompt gen_ai.completion gen_ai.prompt.0.user gen_ai.completion.0.refusal llm.headers
-    llm.request.functions.0.description traceloop.entity.input traceloop.entity.output
-    traceloop.association.properties.topic db.query.result.metadata
-    ai.prompt ai.prompt.messages ai.prompt.tools ai.response.text ai.response.object ai.response.toolCalls
-    ai.response.reasoning ai.toolCall.args ai.toolCall.result ai.value ai.embedding ai.telemetry.metadata.topic
-    mlflow.spanInputs mlflow.spanOutputs mlflow.chat.tools mlflow.chunk.value
-    langfuse.observation.input langfuse.trace.output langfuse.observation.metadata.topic langsmith.metadata.topic
-    gcp.vertex.agent.llm_request gcp.vertex.agent.llm_response gcp.vertex.agent.tool_call_args
-    gcp.vertex.agent.tool_response gen_ai.output gen_ai.tool.args gen_ai.system_instructions
-    gen_ai.input.messages gen_ai.tool.call.result gen_ai.retrieval.documents gen_ai.retrieval.query.text
-    pydantic_ai.all_messages lk.chat_ctx braintrust.input_json my.app.question
-""".split()
+CONTENT_KEYS = [
+    "input.value",
+    "output.value",
+    "llm.input_messages.0.message.name",
+    "llm.output_messages.3.message.content.0",
+    "llm.prompts.0.prompt.text",
+    "llm.prompt_template.variables",
+    "llm.invocation_parameters",
+    "llm.function_call",
+    "llm.tools.0.tool.json_schema",
+    "retrieval.documents.0.document.metadata",
+    "reranker.query",
+    "reranker.input_documents.0.document.metadata",
+    "embedding.embeddings.0.embedding.vector",
+    "tool.parameters",
+    "metadata",
+    "gen_ai.prompt",
+    "gen_ai.completion",
+    "gen_ai.prompt.0.user",
+    "gen_ai.completion.0.refusal",
+    "llm.headers",
+    "llm.request.functions.0.description",
+    "traceloop.entity.input",
+    "traceloop.entity.output",
+    "traceloop.association.properties.topic",
+    "db.query.result.metadata",
+    "ai.prompt",
+    "ai.prompt.messages",
+    "ai.prompt.tools",
+    "ai.response.text",
+    "ai.response.object",
+    "ai.response.toolCalls",
+    "ai.response.reasoning",
+    "ai.toolCall.args",
+    "ai.toolCall.result",
+    "ai.value",
+    "ai.embedding",
+    "ai.telemetry.metadata.topic",
+    "mlflow.spanInputs",
+    "mlflow.spanOutputs",
+    "mlflow.chat.tools",
+    "mlflow.chunk.value",
+    "langfuse.observation.input",
+    "langfuse.trace.output",
+    "langfuse.observation.metadata.topic",
+    "langsmith.metadata.topic",
+    "gcp.vertex.agent.llm_request",
+    "gcp.vertex.agent.llm_response",
+    "gcp.vertex.agent.tool_call_args",
+    "gcp.vertex.agent.tool_response",
+    "gen_ai.output",
+    "gen_ai.tool.args",
+    "gen_ai.system_instructions",
+    "gen_ai.input.messages",
+    "gen_ai.tool.call.result",
+    "gen_ai.retrieval.documents",
+    "gen_ai.retrieval.query.text",
+    "pydantic_ai.all_messages",
+    "lk.chat_ctx",
+    "braintrust.input_json",
+    "my.app.question",
+]
 
 
 @pytest.mark.parametrize("operation", ["chat", "execute_tool", "retrieval", "invoke_agent", "plan"])
@@ -130,7 +177,9 @@ def test_every_content_key_is_withheld_or_captured(spanbridge, convert, operatio
     for number, key in enumerate(CONTENT_KEYS, 1):
         planted, marks = {key: SECRET}, {"gen_ai.operation.name": operation}
         in_event = place == "event"
-        spans.append(span(number, 0, marks if in_event else marks | planted, events=[("step", planted)] * in_event))
+        spans.append(
+            span(number, 0, marks if in_event else marks | planted, events=[("step", planted)] * in_event)
+        )
     captured = spanbridge("convert", "-", CAPTURE, stdin=written(*spans)).out
     kept = by_number(otlp.spans_of_json(captured))
     assert [key for number, key in enumerate(CONTENT_KEYS, 1) if SECRET not in repr(kept[number])] == []
@@ -187,7 +236,11 @@ def test_tools_retrievals_and_parameters(convert):
     parameters = {"llm.invocation_parameters": '{"model": "small", "temperature": 0.5}'}
     source = written(
         span(1, 0, {kind: "TOOL", "tool.name": "find", "input.value": '{"q": 1}', "session.id": "s1"}),
-        span(2, 1, {kind: "RETRIEVER"} | {f"retrieval.documents.0.document.{k}": v for k, v in document.items()}),
+        span(
+            2,
+            1,
+            {kind: "RETRIEVER"} | {f"retrieval.documents.0.document.{k}": v for k, v in document.items()},
+        ),
         span(3, 1, {kind: "LLM", "llm.model_name": "small-2026"} | parameters),
         span(4, 1, {kind: "CHAIN", "llm.model_name": "small"}),
     )
@@ -200,10 +253,15 @@ def test_tools_retrievals_and_parameters(convert):
     assert spans[3].attributes["gen_ai.request.temperature"] == 0.5
 
 
-def test_many_indexed_keys_in_any_order(convert):
+def test_many_indexed_keys_in_any_order(spanbridge):
     count = 20_000
-    pairs = [(f"gen_ai.prompt.{i}.{key}", text) for i in range(count) for key, text in (("role", "user"), ("content", f"m{i}"))]
+    pairs = [
+        (f"gen_ai.prompt.{i}.{key}", text)
+        for i in range(count)
+        for key, text in (("role", "user"), ("content", f"m{i}"))
+    ]
     random.Random(2).shuffle(pairs)
-    (read,) = convert(written(span(1, 0, MODEL | dict(pairs)), to="span-dump"), CAPTURE)
-    texts = [message["parts"][0]["content"] for message in read.attributes["gen_ai.input.messages"]]
-    assert texts == [f"m{i}" for i in range(count)]
+    result = spanbridge(
+        "convert", "-", CAPTURE, stdin=written(span(1, 0, MODEL | dict(pairs)), to="span-dump")
+    )
+    assert re.findall(r'"(m\d+)"', result.out) == [f"m{i}" for i in range(count)]

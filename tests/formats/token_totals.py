@@ -25,7 +25,9 @@ def first(mapping, *names):
 
 def raw_spans(value):
     """Every object that looks like a span, wherever the format puts it."""
-    if isinstance(value, dict) and first(value, "spanId", "spanID", "span_id", "context", "spanContext", "localEndpoint"):
+    if isinstance(value, dict) and first(
+        value, "spanId", "spanID", "span_id", "context", "spanContext", "localEndpoint"
+    ):
         yield value
     elif isinstance(value, dict | list):
         for inner in value.values() if isinstance(value, dict) else value:
@@ -44,7 +46,9 @@ def ids_of(span):
     """The span's id and its parent's, as the source spells them."""
     own = first(first(span, "context", "spanContext") or span, "spanId", "spanID", "span_id", "id")
     above = first(span, "parent") or (first(span, "references") or [{}])[0]
-    return own, first(span, "parentSpanId", "parent_span_id", "parentId", "parent_id") or first(above, "span_id", "spanID")
+    return own, first(span, "parentSpanId", "parent_span_id", "parentId", "parent_id") or first(
+        above, "span_id", "spanID"
+    )
 
 
 def spans_of(path):

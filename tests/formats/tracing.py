@@ -14,7 +14,9 @@ each_format = list(WRITERS)
 def span(number, parent=0, attributes=None, name="work", **fields):
     """Ids are small numbers, and span n lasts from millisecond n to 1000 - n."""
     times = START + number * 10**6, START + (1000 - number) * 10**6
-    return Span(TRACE, f"{number:016x}", f"{parent:016x}" * bool(parent), name, *times, attributes or {}, **fields)
+    return Span(
+        TRACE, f"{number:016x}", f"{parent:016x}" * bool(parent), name, *times, attributes or {}, **fields
+    )
 
 
 def written(*spans, to="otlp"):
