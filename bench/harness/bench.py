@@ -22,6 +22,7 @@ class Contender:
     command: Sequence[str | Path]
     corpus: Corpus
     sink: Sink | None = None  # without one, the spans are expected on stdout
+    emits_spans: bool = True
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ class Bench:
     def race(self, *contenders: Contender, runs: int | None = None) -> list[Measurement]:
         """Each contender's best times and worst memory. They take turns, so a busy spell hits them alike."""
         for contender in contenders:
-            if not contender.sink:
+            if contender.emits_spans and not contender.sink:
                 check_span_count(contender, self._count_spans_on_stdout(contender))
         rounds = [[self._measure(contender) for contender in contenders] for _ in range(runs or self.runs)]
         results = [summarise(tries) for tries in zip(*rounds, strict=True)]

@@ -33,6 +33,17 @@ typedef struct rpc_connection {
     grpc_completion_queue *queue;
 } rpc_connection;
 
+#ifdef __SANITIZE_THREAD__
+/* The distribution's gRPC is not instrumented, so TSan sees what it and its libraries ask of libc,
+ * but not its locks. */
+__attribute__((visibility("default"))) const char *__tsan_default_suppressions(void);
+const char *__tsan_default_suppressions(void) {
+    return "called_from_lib:libgrpc.so\ncalled_from_lib:libgpr.so\n"
+           "race:libgrpc.so\nrace:libgpr.so\nrace:libabsl_\nrace:libstdc++.so\nrace:libcrypto.so\nrace:"
+           "libssl.so\n";
+}
+#endif
+
 static void discard_log(gpr_log_func_args *entry) {
     (void)entry;
 }
