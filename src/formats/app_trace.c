@@ -52,7 +52,7 @@ static spb_value merge_layers(spb_arena *arena, const spb_builder *layers) {
                 spb_push_member(arena, &merged, member->key, spb_null);
                 slot->position = merged.count;
             }
-            if (!slot || arena->failed)
+            if (!slot || !merged.entries || arena->failed)
                 return spb_null;
             ((spb_member *)merged.entries)[slot->position - 1].value = member->value;
             if (member->value.type != SPB_MAP)

@@ -70,10 +70,10 @@ static spb_status load_pointer(const loading *state, spb_str place, const spb_va
         return mistake(
             state, place,
             "must be a JSON Pointer, which starts with \"/\"; for a fixed value write {\"default\": ...}");
-    *pointer = (spb_pointer){.text = text};
+    *pointer = (spb_pointer){.text = spb_arena_copy(state->arena, text)};
     for (size_t i = 0; i < text.len; i++)
         pointer->count += text.ptr[i] == '/';
-    if (!(pointer->tokens = SPB_NEW_ARRAY(state->arena, spb_str, pointer->count)))
+    if (!(pointer->tokens = SPB_NEW_ARRAY(state->arena, spb_str, pointer->count)) || !pointer->text.len)
         return spb_fail_memory(state->error);
     for (uint32_t i = 0; i < pointer->count; i++) {
         pointer->tokens[i] = spb_str_split(&rest, '/');

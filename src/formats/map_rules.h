@@ -45,7 +45,7 @@ enum {
 
 /* A JSON Pointer. */
 typedef struct spb_pointer {
-    spb_str text;
+    spb_str text; /* Followed by a NUL. */
     spb_str *tokens;
     uint32_t count;
 } spb_pointer;
