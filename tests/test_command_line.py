@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import re
+import signal
 
 import pytest
 from support import records
@@ -55,6 +56,15 @@ def test_the_summary_goes_to_stderr_unless_quiet(spanbridge):
 def test_a_full_disk_is_an_error(spanbridge):
     result = spanbridge("convert", "-", "-o", "/dev/full", stdin=json.dumps(step_list()))
     assert (result.code, "No space left" in result.err) == (1, True)
+
+
+def test_a_reader_that_leaves_ends_the_run_quietly(spanbridge, tmp_path):
+    process = spanbridge.start(
+        "convert", "-j4", records.write(tmp_path / "in.json", records.step_lists(2000))
+    )
+    process.stdout.read(2_000_000)
+    process.stdout.close()
+    assert (process.wait(30), process.stderr.read()) == (-signal.SIGPIPE, b"")
 
 
 def test_captured_output_is_private(spanbridge, tmp_path):

@@ -257,7 +257,11 @@ def test_secrets_in_every_string_position_reach_no_wire_file_or_terminal(
     assert len(accepting.spans) == records.span_count(corpus[:18]) + 8
     files = [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file() and path.parent.name != "in"]
     everything = b"\n".join(
-        [*(request.body for request in accepting.requests), *files, *(result.stdout + result.err.encode() for result in results)]
+        [
+            *(request.body for request in accepting.requests),
+            *files,
+            *(result.stdout + result.err.encode() for result in results),
+        ]
     )
     assert everything.count(b"[REDACTED:") > 500
     assert [part for part in hidden if part.encode() in everything] == []

@@ -169,6 +169,8 @@ def test_result_keys_are_gathered_and_serialised_arguments_parsed(convert):
         ({"error": "KeyError: 'north'"}, "KeyError"),
         ({"error": {"code": "rate_limit", "message": "slow down"}}, "rate_limit"),
         ({"error": True}, "_OTHER"),
+        ({"error.type": "overloaded"}, "overloaded"),
+        ({"error.type": "Kim has no booking"}, "_OTHER"),
         ({"valid": False}, "_OTHER"),
         ({"status": 200, "error": None}, None),
         ({"error": False}, None),

@@ -118,6 +118,20 @@ def test_without_a_time_the_file_gives_one_and_the_summary_says_so(spanbridge, c
     assert "modification time" in spanbridge("convert", path).err
 
 
+def test_a_step_can_fail(convert):
+    record = step_list(
+        [code_step(error="OSError: no /home/kim"), code_step(status="failed"), code_step(error=None)]
+    )
+    assert [span.attributes.get("error.type") for span in convert(record)] == [
+        None,
+        "OSError",
+        "_OTHER",
+        None,
+    ]
+    assert "kim" not in repr(convert(record))
+    assert convert(record, "--capture-content")[1].status_message == "OSError: no /home/kim"
+
+
 def test_names_and_namespace_options(convert):
     spans = convert(step_list(), "--names", "source", "--namespace", "com.acme")
     assert [span.name for span in spans] == ["ferry_desk", "Load timetable", "Draft the reply"]

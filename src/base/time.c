@@ -1,7 +1,6 @@
 #include "base/time.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <time.h>
 
 #include "base/number.h"
@@ -82,13 +81,15 @@ const char *spb_format_duration(char out[SPB_TIME_TEXT], int64_t duration) {
                  {SPB_SECOND, SPB_SECOND, "s"},
                  {SPB_MILLISECOND, SPB_MILLISECOND, "ms"},
                  {1, SPB_MICROSECOND, "µs"}};
-    snprintf(out, SPB_TIME_TEXT, "0 ms");
-    for (size_t i = 0; i < SPB_COUNT(units); i++) {
-        if (duration < units[i].from)
-            continue;
-        double size = (double)duration / (double)units[i].scale;
-        snprintf(out, SPB_TIME_TEXT, size >= 999 ? "%.0f %s" : "%.3g %s", size, units[i].name);
-        break;
-    }
+    size_t unit = 0;
+    while (unit + 1 < SPB_COUNT(units) && duration < units[unit].from)
+        unit++;
+    double size = duration > 0 ? (double)duration / (double)units[unit].scale : 0;
+    double grain = size < 1 ? 1000 : size < 10 ? 100 : size < 100 ? 10 : 1;
+    char digits[SPB_NUMBER_TEXT];
+    spb_str number = spb_format_double(digits, rint(size * grain) / grain);
+    number.len -= spb_str_ends(number, SPB_STR(".0")) ? 2 : 0;
+    *spb_put(spb_put(spb_put(out, number), SPB_STR(" ")), spb_cstr(duration > 0 ? units[unit].name : "ms")) =
+        '\0';
     return out;
 }

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "base/utf8.h"
@@ -139,6 +141,10 @@ int cli_job_run(cli_job *job, const spb_sink *sink) {
     spb_status status = spb_run(&job->pipeline, &options, sink, &job->result, &error);
     if (!job->sending)
         cli_watch_stop(&job->watch);
+    /* Threads take no signals, so a reader that has gone, such as head, shows as a failed write. */
+    struct pollfd output = {.fd = STDOUT_FILENO};
+    if (status == SPB_ERR_IO && poll(&output, 1, 0) == 1 && output.revents & POLLERR)
+        raise(SIGPIPE);
     /* A delivery that stops has said why. */
     if (status != SPB_OK && status != SPB_ERR_STOPPED)
         cli_error("%s", error.message);

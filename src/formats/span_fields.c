@@ -104,13 +104,26 @@ static spb_operation infer_operation(const description *state) {
     return has_model || has_prompt ? SPB_OP_CHAT : SPB_OP_NONE;
 }
 
+/* An application's own error.type may be the error's text. */
+static void check_error_type(spb_arena *arena, spb_span *span) {
+    spb_attr *given = spb_find(&span->attrs, SPB_KEY_ERROR_TYPE);
+    if (!given)
+        return;
+    spb_value type = given->value;
+    spb_attrs_remove(&span->attrs, given);
+    spb_mark_failed(arena, span, spb_text(&type));
+    if (!spb_find(&span->attrs, SPB_KEY_ERROR_TYPE))
+        spb_add_site(arena, &span->attrs, spb_keys[SPB_KEY_ERROR_TYPE].name, SPB_CONTENT, &type);
+}
+
 static void describe_failure(description *state) {
     spb_span *span = state->span;
+    check_error_type(state->arena, span);
     spb_read_error(state->arena, span, take(state, ERROR));
     if (spb_read_status(state->arena, span, state->waiting[STATUS]))
         take(state, STATUS);
     const spb_value *valid = spb_value_of(&span->attrs, SPB_KEY_SITE_VALID);
-    if ((valid->type == SPB_BOOL && !valid->as.boolean) || spb_find(&span->attrs, SPB_KEY_ERROR_TYPE))
+    if (valid->type == SPB_BOOL && !valid->as.boolean)
         spb_mark_failed(state->arena, span, SPB_STR(""));
 }
 

@@ -80,7 +80,7 @@ spb_value spb_container_clone(spb_arena *arena, const spb_value *container) {
 
 spb_value spb_value_copy(spb_arena *arena, const spb_value *value) {
     spb_value copy = *value;
-    if ((value->type == SPB_STRING && !value->constant) || value->type == SPB_BYTES) {
+    if (value->type == SPB_STRING || value->type == SPB_BYTES) {
         copy.as.text = spb_arena_clone(arena, value->as.text, value->count);
         return copy.as.text ? copy : spb_null;
     }
