@@ -29,13 +29,6 @@ spb_str spb_secret_name(spb_secret kind) {
     return name;
 }
 
-static bool in_token_prefix(char c, size_t position) {
-    for (size_t i = 0; spb_token_prefix(i).len; i++)
-        if (spb_token_prefix(i).ptr[position] == c)
-            return true;
-    return false;
-}
-
 static bool accepts(const char *position, char c) {
     switch (*position) {
     case '\\':
@@ -57,8 +50,18 @@ static bool accepts(const char *position, char c) {
     case 't':
         return spb_is_alnum(c) || spb_is_one_of(c, "_-.");
     default:
-        return in_token_prefix(c, (size_t)(*position - '1'));
+        return false;
     }
+}
+
+static void add_position(spb_scanner *scanner, const char *position, uint64_t bit) {
+    if (spb_is_digit(*position)) {
+        for (size_t i = 0; spb_token_prefix(i).len; i++)
+            scanner->steps[(unsigned char)spb_token_prefix(i).ptr[*position - '1']] |= bit;
+        return;
+    }
+    for (int c = ' '; c <= 'z'; c++)
+        scanner->steps[c] |= accepts(position, (char)c) ? bit : 0;
 }
 
 void spb_scanner_init(spb_scanner *scanner, uint32_t kinds) {
@@ -68,8 +71,7 @@ void spb_scanner_init(spb_scanner *scanner, uint32_t kinds) {
         scanner->firsts |= bit;
         for (const char *position = anchors[i].positions; *position;
              position += *position == '\\' ? 2 : 1, bit <<= 1)
-            for (int c = 1; c < 128; c++)
-                scanner->steps[c] |= accepts(position, (char)c) ? bit : 0;
+            add_position(scanner, position, bit);
         scanner->lasts |= bit >> 1;
     }
 }

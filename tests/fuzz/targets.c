@@ -2,6 +2,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "api/traceparent.h"
 #include "base/file.h"
 #include "base/time.h"
 #include "base/utf8.h"
@@ -115,6 +116,19 @@ static void fuzz_headers(spb_workspace *work, spb_str input) {
     spb_settings_free(&settings);
 }
 
+static void fuzz_traceparent(spb_workspace *work, spb_str input) {
+    char text[SPB_TRACEPARENT_SIZE];
+    spb_context context, again;
+    (void)work;
+    REQUIRE(is_utf8(spb_checked_tracestate(input)));
+    if (!spb_parse_traceparent(input, &context))
+        return;
+    REQUIRE(context.span_id && !spb_trace_id_is_zero(&context.trace_id));
+    REQUIRE(spb_parse_traceparent(spb_cstr(spb_format_traceparent(text, &context)), &again));
+    REQUIRE(again.span_id == context.span_id && spb_trace_id_eq(&again.trace_id, &context.trace_id) &&
+            again.flags == context.flags);
+}
+
 static void fuzz_redaction(spb_workspace *work, spb_str input) {
     static spb_redaction rules;
     spb_error error;
@@ -132,9 +146,10 @@ static void fuzz_redaction(spb_workspace *work, spb_str input) {
 static const struct {
     const char *name;
     void (*run)(spb_workspace *work, spb_str input);
-} targets[] = {{"framing", fuzz_framing},    {"protobuf", fuzz_protobuf}, {"map-file", fuzz_map_file},
-               {"reply", fuzz_reply},        {"time", fuzz_time},         {"headers", fuzz_headers},
-               {"redaction", fuzz_redaction}};
+} targets[] = {{"framing", fuzz_framing},     {"protobuf", fuzz_protobuf},
+               {"map-file", fuzz_map_file},   {"reply", fuzz_reply},
+               {"time", fuzz_time},           {"headers", fuzz_headers},
+               {"redaction", fuzz_redaction}, {"traceparent", fuzz_traceparent}};
 
 void fuzz_list_targets(void) {
     for (size_t i = 0; i < SPB_COUNT(targets); i++)
