@@ -44,7 +44,7 @@ typedef struct cli_group {
 } cli_group;
 
 enum {
-    CLI_MOST_GROUPS = 10
+    CLI_MOST_GROUPS = 16
 };
 
 typedef struct cli_command {
