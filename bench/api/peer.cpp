@@ -45,6 +45,8 @@ int main(int count, char **arguments) {
                                                              : otlp::OtlpHttpExporterFactory::Create();
     otel::sdk::trace::BatchSpanProcessorOptions batching;
     batching.max_queue_size = QUEUE_SPANS;
+    // A flush that comes during an export is noticed only after this delay.
+    batching.schedule_delay_millis = std::chrono::milliseconds(20);
     batching.max_export_batch_size = std::stoul(arguments[4]);
     otel::sdk::trace::TracerProvider provider(
         otel::sdk::trace::BatchSpanProcessorFactory::Create(std::move(exporter), batching),

@@ -85,12 +85,14 @@ static bool admit(spb_exporter *exporter, int64_t bytes) {
     if (exporter->closing || exporter->load.items >= live->queue_steps ||
         bytes > live->queue_bytes - exporter->load.bytes)
         return false;
-    bool was_worth_it = is_worth_a_round(exporter), was_idle = exporter->due == SPB_FOREVER;
+    bool was_worth_it = is_worth_a_round(exporter);
+    int64_t due = exporter->waiting.items ? SPB_FOREVER : spb_ticks() + live->delay;
+    bool sooner = due < exporter->due;
     exporter->load = (spb_load){exporter->load.items + 1, exporter->load.bytes + bytes};
     exporter->waiting = (spb_load){exporter->waiting.items + 1, exporter->waiting.bytes + bytes};
-    if (was_idle)
-        exporter->due = spb_ticks() + live->delay;
-    if (was_idle || (!was_worth_it && is_worth_a_round(exporter)))
+    if (sooner)
+        exporter->due = due;
+    if (sooner || (!was_worth_it && is_worth_a_round(exporter)))
         pthread_cond_signal(&exporter->work_waiting);
     return true;
 }

@@ -253,6 +253,21 @@ def test_parts_of_a_trace_are_joined_across_submissions(api, receiver):
     assert len(backend.spans) == app.counts.recorded == 2
 
 
+def test_step_lines_get_one_root_across_a_flush(api, receiver):
+    backend = receiver()
+    app = api(backend)
+    for _ in range(2):
+        assert app.submit(json.dumps(records.model_step(trace_id="run-1"))) == app.flush() == "ok"
+    (root,) = [span for span in backend.spans if not span.parent_id]
+    assert len({span.span_id for span in backend.spans if span.parent_id == root.span_id}) == 2
+    assert app.counts[:6] == (3, 3, 0, 0, 0, 0)
+
+
+def test_a_mapping_file_that_is_missing_fails_the_open(api, receiver):
+    status, message = api(receiver(), ("map_file", "absent.json"), opened=False).open()
+    assert status != "ok" and "absent.json" in message
+
+
 # ThreadSanitizer would otherwise refuse to start a thread in the child.
 FORKING = {"TSAN_OPTIONS": "die_after_fork=0"}
 
