@@ -6,7 +6,9 @@ function(spb_test_program name source)
 endfunction()
 
 spb_test_program(first_trace ${PROJECT_SOURCE_DIR}/examples/first_trace.c spanbridge::spanbridge)
-spb_test_program(api_driver ${CMAKE_CURRENT_LIST_DIR}/driver.c spanbridge::spanbridge)
+# ThreadSanitizer finds the suppressions for gRPC (export/grpc.c) only in an executable.
+spb_test_program(api_driver ${CMAKE_CURRENT_LIST_DIR}/driver.c
+                 $<IF:$<STREQUAL:${SPB_SANITIZE},thread>,spanbridge_units,spanbridge::spanbridge>)
 
 spb_test_program(allocation_sweep ${CMAKE_CURRENT_LIST_DIR}/sweep.c spanbridge_units)
 # The last two are the forms of `new` that simdjson uses.

@@ -269,7 +269,7 @@ def test_a_mapping_file_that_is_missing_fails_the_open(api, receiver):
 
 
 # ThreadSanitizer would otherwise refuse to start a thread in the child.
-FORKING = {"TSAN_OPTIONS": "die_after_fork=0"}
+FORKING = {"TSAN_OPTIONS": "die_after_fork=0 atexit_sleep_ms=0"}
 
 
 def test_after_a_fork_each_span_is_sent_once(api, receiver):
