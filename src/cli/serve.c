@@ -214,7 +214,7 @@ static const cli_option spool_rows[] = {
     {"drain-for", "DURATION", cli_set_duration, &options.drain_for,
      "On SIGTERM, deliver for at most this long (default: 5s)."},
     {"rejects", "FILE", cli_set_text, &options.rejects_file,
-     "Append refused spans here, in a form that can be sent again."},
+     "Append refused spans here, to be sent again (default: rejected.jsonl beside the spool)."},
     {0},
 };
 static const cli_group spool_options = {"Spool", spool_rows};

@@ -1,6 +1,7 @@
 #include "serve/drain.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "base/thread.h"
 #include "base/time.h"
@@ -22,6 +23,7 @@ struct serve_drain {
     serve_bridge *bridge;
     spb_delivery *delivery;
     spb_rejects rejects;
+    spb_buffer rejects_path;
     ZSTD_DCtx *unpacker;
     int64_t sent_until[SPB_SIGNAL_COUNT]; /* Row ids. */
     pthread_t thread;
@@ -34,9 +36,27 @@ struct serve_drain {
     bool has_settled, busy, stopping;
 };
 
+/* OTLP forbids sending refused spans again, even after an HTTP 500. They were acknowledged, so they are kept
+ * for the user to send. */
+static void set_aside(serve_drain *drain, const spb_batch *batch, const spb_settlement *settlement) {
+    serve_bridge *bridge = drain->bridge;
+    struct stat file;
+    bool full = !bridge->options->rejects_file && fstat(drain->rejects.fd, &file) == 0 &&
+                file.st_size >= bridge->options->spool_size;
+    if (!full)
+        spb_rejects_add(&drain->rejects, batch, settlement);
+    if (batch->signal == SPB_TRACES)
+        serve_complain(
+            bridge,
+            full ? "refused spans are lost, because %s has reached --spool-size; send it and empty it"
+                 : "refused spans are set aside in %s, which `spanbridge send` reads",
+            drain->rejects.path);
+}
+
 static void on_settled(void *context, const spb_batch *batch, const spb_settlement *settlement) {
     serve_drain *drain = context;
-    spb_rejects_add(&drain->rejects, batch, settlement);
+    if (settlement->fate == SPB_FATE_REJECTED)
+        set_aside(drain, batch, settlement);
     pthread_mutex_lock(&drain->lock);
     flight *own = drain->flights;
     while (own->first != batch->tag)
@@ -224,6 +244,20 @@ static void *run(void *opaque) {
     return NULL;
 }
 
+static spb_status open_rejects(serve_drain *drain, spb_error *error) {
+    const char *path = drain->bridge->options->rejects_file, *spool = drain->bridge->spool.path.data;
+    if (!path)
+        spb_buffer_printf(&drain->rejects_path, "%.*s/rejected.jsonl", (int)(strrchr(spool, '/') - spool),
+                          spool);
+    SPB_TRY(spb_buffer_check(&drain->rejects_path, error));
+    return spb_rejects_open(&drain->rejects, path ? path : spb_buffer_cstr(&drain->rejects_path), true,
+                            error);
+}
+
+const char *serve_drain_rejects_path(const serve_drain *drain) {
+    return drain->rejects.path;
+}
+
 spb_status serve_drain_open(serve_bridge *bridge, serve_drain **opened, spb_error *error) {
     serve_drain *drain = *opened = malloc(sizeof *drain);
     if (!drain)
@@ -233,7 +267,7 @@ spb_status serve_drain_open(serve_bridge *bridge, serve_drain **opened, spb_erro
                            .lock = PTHREAD_MUTEX_INITIALIZER,
                            .has_rows = true};
     spb_cond_init(&drain->changed);
-    SPB_TRY(spb_rejects_open(&drain->rejects, bridge->options->rejects_file, true, error));
+    SPB_TRY(open_rejects(drain, error));
     SPB_TRY(spb_delivery_open(&bridge->pipeline.settings->export, bridge->reporter,
                               (spb_delivery_observer){.settled = on_settled, .context = drain},
                               &drain->delivery, error));
@@ -278,6 +312,7 @@ void serve_drain_close(serve_drain *drain) {
         free(left);
     }
     spb_rejects_close(&drain->rejects);
+    spb_buffer_free(&drain->rejects_path);
     ZSTD_freeDCtx(drain->unpacker);
     free(drain);
 }

@@ -18,5 +18,6 @@ void serve_drain_wake(serve_drain *drain);
 void serve_drain_finish(serve_drain *drain, int64_t deadline);
 
 spb_delivery *serve_drain_delivery(const serve_drain *drain);
+const char *serve_drain_rejects_path(const serve_drain *drain);
 
 #endif

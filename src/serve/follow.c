@@ -12,6 +12,7 @@
 #include "base/thread.h"
 #include "base/time.h"
 #include "base/walk.h"
+#include "serve/drain.h"
 #include "serve/tail.h"
 
 #define LEAST_PAUSE (100 * SPB_MILLISECOND)
@@ -29,9 +30,10 @@ typedef struct watched {
     serve_tail tail; /* First, because it is the key. */
     char *path;      /* NULL until it has been seen. */
     int fd;          /* Kept open, for the case that the file is moved away or removed; or -1. */
-    bool named, is_new, has_more;
+    bool named, is_new, has_more, missed;
     bool candidate;        /* Beside a named file: read only if it turns out to be a copy of that. */
     int64_t size, changed; /* As last seen. */
+    struct timespec modified;
     int64_t seen_in_scan, active_at;
     struct watched *next;
 } watched;
@@ -99,8 +101,8 @@ static bool is_our_output(const serve_follower *follower, const char *path, cons
     const serve_bridge *bridge = follower->bridge;
     const char *slash = strrchr(path, '/');
     return spb_str_starts(spb_cstr(slash ? slash + 1 : path), SPB_STR("spool.db")) ||
-           is_same_file(bridge->options->rejects_file, info) || is_same_file("/dev/stdout", info) ||
-           is_same_file("/dev/stderr", info);
+           (bridge->drain && is_same_file(serve_drain_rejects_path(bridge->drain), info)) ||
+           is_same_file("/dev/stdout", info) || is_same_file("/dev/stderr", info);
 }
 
 static void note_state(watched *file, const struct stat *info) {
@@ -114,25 +116,45 @@ static void note_state(watched *file, const struct stat *info) {
     file->has_more = true;
 }
 
-static void see(serve_follower *follower, const char *path, bool named, bool beside) {
+/* Gives the file, unless it is none to watch or has been seen in this scan. */
+static watched *see(serve_follower *follower, const char *path, bool named, bool beside) {
     struct stat info;
     if (stat(path, &info) != 0 || !S_ISREG(info.st_mode))
-        return;
+        return NULL;
     watched *file = file_for(follower, (serve_tail){(int64_t)info.st_dev, (int64_t)info.st_ino});
     if (!file || (beside && file->seen_in_scan == follower->scan))
-        return;
+        return NULL;
     if (!file->path || strcmp(file->path, path) != 0) {
         char *copy = is_our_output(follower, path, &info) ? NULL : strdup(path);
         if (!copy)
-            return;
+            return NULL;
         free(file->path);
         file->path = copy;
     }
     file->has_more |= file->candidate && !beside;
-    file->candidate = beside && file->is_new;
+    file->candidate = beside && file->is_new && !file->missed;
     file->named = named;
     file->seen_in_scan = follower->scan;
+    file->modified = info.st_mtim;
     note_state(file, &info);
+    return file;
+}
+
+static bool is_later(struct timespec a, struct timespec b) {
+    return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
+}
+
+/* A rotation of the named file that is younger than the one we were reading came and went while we were
+ * stopped. `prefix` is the named file's path. */
+static void find_missed(serve_follower *follower, spb_str prefix, struct timespec last_read) {
+    for (watched *file = follower->files; file; file = file->next) {
+        spb_str suffix = spb_cstr(file->path);
+        if (file->candidate && is_later(file->modified, last_read) && spb_str_strip(&suffix, prefix) &&
+            strspn(suffix.ptr, ".-_0123456789") == suffix.len) {
+            file->missed = true;
+            file->candidate = false;
+        }
+    }
 }
 
 /* Rotation leaves runs.jsonl.1 or runs-2026-09-23.jsonl beside runs.jsonl. */
@@ -142,16 +164,23 @@ static void see_beside(serve_follower *follower, const char *path) {
     spb_buffer_clear(&follower->path);
     spb_buffer_add_str(&follower->path, slash ? (spb_str){path, (size_t)(name - path)} : SPB_STR("./"));
     size_t folder_length = follower->path.len;
+    struct timespec last_read = {0};
     DIR *folder = opendir(spb_buffer_cstr(&follower->path));
     for (const struct dirent *entry; folder && (entry = readdir(folder));) {
         if (!spb_str_starts(spb_cstr(entry->d_name), stem))
             continue;
         follower->path.len = folder_length;
         spb_buffer_add_cstr(&follower->path, entry->d_name);
-        see(follower, spb_buffer_cstr(&follower->path), true, true);
+        const watched *file = see(follower, spb_buffer_cstr(&follower->path), true, true);
+        if (file && !file->is_new && is_later(file->modified, last_read))
+            last_read = file->modified;
     }
     if (folder)
         closedir(folder);
+    follower->path.len = folder_length;
+    spb_buffer_add_cstr(&follower->path, name);
+    if (follower->scan == 1 && last_read.tv_sec)
+        find_missed(follower, spb_buffer_view(&follower->path), last_read);
 }
 
 static void scan(serve_follower *follower) {

@@ -162,6 +162,9 @@ static void commit(serve_intake *intake, serve_request *request) {
 }
 
 void serve_request_finish(serve_bridge *bridge, serve_request *request) {
+    /* A posted .gz file says so only in its first bytes. */
+    request->compressed |= request->route > SERVE_OTLP_JSON &&
+                           spb_str_starts(spb_buffer_view(&request->body), SPB_STR("\x1F\x8B"));
     if (request->code == SERVE_OK && request->compressed && request->body.len)
         inflate_body(bridge, request);
     if (request->code == SERVE_OK && (request->body.len || request->route == SERVE_FEEDBACK)) {

@@ -16,7 +16,7 @@ enum {
     LARGEST_IDLE_FILE = 64 << 20
 };
 
-/* We flush the log ourselves, outside the lock, so that requests wait for the disk side by side. */
+/* We flush the log ourselves, outside the lock, so that requests share their waits for the disk. */
 static const spb_store_kind kind = {
     .name = "spool",
     .application_id = 0x53504253,
@@ -129,6 +129,21 @@ void serve_spool_abandon(serve_spool *spool) {
     pthread_mutex_unlock(&spool->lock);
 }
 
+/* One flush serves all the commits that were made while the one before it ran. */
+static spb_status flush(serve_spool *spool, int64_t commit, spb_error *error) {
+    spb_status status = SPB_OK;
+    pthread_mutex_lock(&spool->flush_lock);
+    int64_t written = atomic_load(&spool->commits);
+    if (spool->flushed < commit && commit > spool->doubtful) {
+        status = fdatasync(spool->log_fd) == 0 ? SPB_OK : spb_fail_errno(error, "flush", "the spool");
+        *(status == SPB_OK ? &spool->flushed : &spool->doubtful) = written;
+    } else if (commit <= spool->doubtful) {
+        status = spb_fail(error, SPB_ERR_IO, "cannot flush the spool");
+    }
+    pthread_mutex_unlock(&spool->flush_lock);
+    return status;
+}
+
 spb_status serve_spool_commit(serve_spool *spool, bool durable, spb_error *error) {
     int64_t more = spool->usage.bytes - spool->usage_at_begin.bytes;
     end_statements(spool);
@@ -143,8 +158,9 @@ spb_status serve_spool_commit(serve_spool *spool, bool durable, spb_error *error
         serve_spool_abandon(spool);
         return status;
     }
+    int64_t commit = atomic_fetch_add(&spool->commits, 1) + 1;
     pthread_mutex_unlock(&spool->lock);
-    return !durable || fdatasync(spool->log_fd) == 0 ? SPB_OK : spb_fail_errno(error, "flush", "the spool");
+    return durable ? flush(spool, commit, error) : SPB_OK;
 }
 
 void serve_spool_enqueue(serve_spool *spool, const serve_packed *packed) {
@@ -180,7 +196,10 @@ static spb_status open_log(serve_spool *spool, spb_error *error) {
 }
 
 spb_status serve_spool_open(serve_spool *spool, const char *folder, int64_t limit, spb_error *error) {
-    *spool = (serve_spool){.lock = PTHREAD_MUTEX_INITIALIZER, .log_fd = -1, .limit = limit};
+    *spool = (serve_spool){.lock = PTHREAD_MUTEX_INITIALIZER,
+                           .flush_lock = PTHREAD_MUTEX_INITIALIZER,
+                           .log_fd = -1,
+                           .limit = limit};
     if (folder)
         spb_buffer_add_cstr(&spool->path, folder);
     else

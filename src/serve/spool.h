@@ -6,6 +6,7 @@
 #define SPB_SERVE_SPOOL_H
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <zstd.h>
 
 #include "base/buffer.h"
@@ -37,6 +38,10 @@ typedef struct serve_spool {
         const char *sql;
         sqlite3_stmt *prepared;
     } statements[SERVE_MOST_STATEMENTS];
+
+    atomic_int_fast64_t commits;
+    pthread_mutex_t flush_lock; /* Guards the next line. */
+    int64_t flushed, doubtful;  /* The last commit that a flush covered, and that a failed one did. */
 } serve_spool;
 
 /* An OTLP request as it is stored: one zstd frame. */

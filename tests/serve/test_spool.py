@@ -135,6 +135,17 @@ def test_a_refused_span_is_set_aside_and_the_rest_go(serve, backend, tmp_path):
     assert [span.name for span in otlp.spans_of_json((tmp_path / "rejects.jsonl").read_text())] == ["bad"]
 
 
+def test_what_an_http_500_refuses_can_be_sent_later(serve, backend, spanbridge):
+    backend.respond = lambda request: Answer(status=500)
+    bridge = serve("--watch", ".")
+    bridge.export(bulky(1))
+    wait_until(lambda: bridge.metric("spans_rejected_total") == 1)
+    backend.respond = None
+    assert spanbridge("send", bridge.spool / "rejected.jsonl", *backend.flags).code == 0
+    assert traces_at(backend) == {trace_id(1)}
+    assert bridge.metric("spans_read_total") == 1
+
+
 def test_a_marker_is_never_in_the_spool(serve, backend):
     backend.stop()
     bridge = serve("--sample", "0.5", "--drop", "site.level")

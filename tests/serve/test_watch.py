@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import random
 import shutil
 
@@ -59,6 +60,25 @@ def test_rotation_while_stopped_loses_and_repeats_nothing(serve, backend, log, r
     bridge.start()
     wait_until(lambda: "d" in names(backend, 1))
     assert names(backend, 4) == ["a", "b", "c", "d"]
+
+
+def test_two_rotations_while_stopped(serve, backend, log):
+    def rotate(number):
+        os.utime(log, (number, number))
+        log.rename(f"{log}-{number}")
+
+    append(log, "before our time")
+    rotate(1)
+    append(log, "a")
+    bridge = serve("--watch", log)
+    arrived(backend, 1)
+    stop_when_delivered(bridge)
+    rotate(2)
+    append(log, "b")
+    rotate(3)
+    append(log, "c")
+    bridge.start()
+    assert names(backend, 3) == ["a", "b", "c"]
 
 
 def test_a_file_that_appears_grows_and_is_removed(serve, backend, log):
