@@ -48,7 +48,7 @@ class Run:
         fields = {"kind": kind, "span_id": secrets.token_hex(8), "started_at": time.time_ns()} | fields
         if (parent := _open_step.get()) and parent[0] == self.trace_id:
             fields.setdefault("parent_id", parent[1])
-        token = _open_step.set((self.trace_id, fields["span_id"]))
+        token = _open_step.set((self.trace_id, str(fields["span_id"])))
         try:
             yield fields
         except BaseException as error:

@@ -140,7 +140,8 @@ def serve(bench: Bench) -> list[Figure]:
     (sending,) = bench.race(bench.send(corpus, sink))
     bodies = record_requests(bench, corpus)
     requests = Corpus((), corpus.spans, sum(map(len, bodies)))
-    tries, times = [], []
+    tries = []
+    times: list[float] = []
     for _ in range(bench.runs):
         with serving(bench, sink, [corpus.spans]) as server, ThreadPoolExecutor(CLIENTS) as clients:
             start = time.perf_counter()
@@ -169,7 +170,8 @@ def serve_soak(bench: Bench) -> list[Figure]:
     bodies = record_requests(bench, corpus)
     duration = float(os.environ.get("SOAK_SECONDS") or 600 * bench.scale)
     spans: list[int] = []
-    times, sizes = [], []
+    times: list[float] = []
+    sizes: list[float] = []
     with serving(bench, sink, spans) as server:
         start = time.perf_counter()
         while time.perf_counter() - start < duration or len(sizes) < 4:
