@@ -4,19 +4,14 @@
 #include "cli/command.h"
 #include "cli/console.h"
 
-extern const cli_command cli_send, cli_convert, cli_show, cli_check, cli_formats, cli_backends;
-extern const cli_command cli_serve __attribute__((weak)), cli_exec __attribute__((weak)),
-    cli_span __attribute__((weak)), cli_feedback __attribute__((weak)), cli_cases __attribute__((weak)),
-    cli_replay __attribute__((weak)), cli_manual __attribute__((weak));
+extern const cli_command cli_send, cli_convert, cli_show, cli_check, cli_serve, cli_exec, cli_span,
+    cli_feedback, cli_cases, cli_replay, cli_formats, cli_backends, cli_manual;
 
 const cli_command *cli_command_at(size_t index) {
     static const cli_command *const commands[] = {
         &cli_send,     &cli_convert, &cli_show,   &cli_check,   &cli_serve,    &cli_exec,  &cli_span,
         &cli_feedback, &cli_cases,   &cli_replay, &cli_formats, &cli_backends, &cli_manual};
-    for (size_t i = 0; i < SPB_COUNT(commands); i++)
-        if (commands[i] && index-- == 0)
-            return commands[i];
-    return NULL;
+    return index < SPB_COUNT(commands) ? commands[index] : NULL;
 }
 
 static const cli_command *command_named(const char *name) {

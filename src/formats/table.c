@@ -1,18 +1,10 @@
 #include "formats/format.h"
 
-extern const spb_format spb_step_list_format, spb_span_tree_format;
-extern const spb_format spb_otlp_format __attribute__((weak));
-extern const spb_format spb_jaeger_format __attribute__((weak));
-extern const spb_format spb_zipkin_format __attribute__((weak));
-extern const spb_format spb_mlflow_format __attribute__((weak));
-extern const spb_format spb_span_dump_format __attribute__((weak));
-extern const spb_format spb_langfuse_format __attribute__((weak));
-extern const spb_format spb_langsmith_format __attribute__((weak));
-extern const spb_format spb_openai_agents_format __attribute__((weak));
-extern const spb_format spb_atif_format __attribute__((weak));
-extern const spb_format spb_step_line_format __attribute__((weak));
-extern const spb_format spb_feedback_format __attribute__((weak));
+extern const spb_format spb_atif_format, spb_step_list_format, spb_otlp_format, spb_jaeger_format,
+    spb_zipkin_format, spb_mlflow_format, spb_langfuse_format, spb_langsmith_format, spb_openai_agents_format,
+    spb_span_tree_format, spb_span_dump_format, spb_feedback_format, spb_step_line_format;
 
+/* A record goes to the first that recognises it. */
 static const spb_format *const formats[] = {
     &spb_atif_format,          &spb_step_list_format, &spb_otlp_format,      &spb_jaeger_format,
     &spb_zipkin_format,        &spb_mlflow_format,    &spb_langfuse_format,  &spb_langsmith_format,
@@ -21,10 +13,7 @@ static const spb_format *const formats[] = {
 };
 
 const spb_format *spb_format_at(size_t index) {
-    for (size_t i = 0; i < SPB_COUNT(formats); i++)
-        if (formats[i] && index-- == 0)
-            return formats[i];
-    return NULL;
+    return index < SPB_COUNT(formats) ? formats[index] : NULL;
 }
 
 const spb_format *spb_format_named(spb_str name) {
@@ -55,7 +44,7 @@ spb_status spb_read_record(spb_reading *reading, const spb_value *record) {
     if (record->type != SPB_MAP)
         return refuse(reading, record);
     for (size_t i = 0; !reading->format && i < SPB_COUNT(formats); i++)
-        if (formats[i] && formats[i]->recognises(formats[i], record))
+        if (formats[i]->recognises(formats[i], record))
             reading->format = formats[i];
     if (!reading->format)
         return refuse(reading, record);
