@@ -31,8 +31,8 @@ static bool is_trace(const spb_value *value) {
 static bool recognises(const spb_format *format, const spb_value *record) {
     (void)format;
     const spb_value *data = spb_get(record, "data");
-    return is_trace(data->type == SPB_ARRAY ? spb_item(data, 0) : data) || is_trace(record) ||
-           is_span(record);
+    return (data->count && is_trace(data->type == SPB_ARRAY ? spb_item(data, 0) : data)) ||
+           is_trace(record) || is_span(record);
 }
 
 static spb_member read_tag(spb_arena *arena, const spb_value *tag) {

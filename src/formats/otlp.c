@@ -42,8 +42,15 @@ static bool is_other_signal(const spb_value *record) {
     return spb_has(record, "resourceLogs") || spb_has(record, "resourceMetrics");
 }
 
+enum {
+    MOST_REQUEST_MEMBERS = 5
+};
+
 static bool recognises(const spb_format *format, const spb_value *record) {
     (void)format;
+    /* A request has one member, and its wrappers a few; this turns single spans away at once. */
+    if (record->count > MOST_REQUEST_MEMBERS && !spb_has(record, "resourceSpans"))
+        return false;
     const spb_value *resources = resources_of(record);
     if (resources == &spb_null)
         return is_other_signal(record);

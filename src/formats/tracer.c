@@ -222,13 +222,17 @@ void spb_add_tracer_attrs(spb_arena *arena, spb_attrs *attrs, const spb_value *s
 }
 
 bool spb_read_otlp_tag(spb_span *span, spb_emitter *emitter, spb_str key, const spb_value *value) {
-    if (spb_str_eq(key, SPB_STR("span.kind")) && spb_kind_from(value))
+    if (spb_str_eq(key, SPB_STR("span.kind")) && spb_kind_from(value)) {
         span->kind = (uint8_t)spb_kind_from(value);
-    else if (spb_str_eq(key, SPB_STR("w3c.tracestate")))
+        return true;
+    }
+    if (spb_str_eq(key, SPB_STR("w3c.tracestate"))) {
         span->trace_state = spb_text(value);
-    else if (!spb_str_strip(&key, SPB_STR("otel.")))
+        return true;
+    }
+    if (!spb_str_strip(&key, SPB_STR("otel.")))
         return false;
-    else if (spb_word_in(key, "scope.name|library.name"))
+    if (spb_word_in(key, "scope.name|library.name"))
         emitter->scope_name = spb_text(value);
     else if (spb_word_in(key, "scope.version|library.version"))
         emitter->scope_version = spb_text(value);

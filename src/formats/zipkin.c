@@ -32,29 +32,32 @@ static bool recognises(const spb_format *format, const spb_value *record) {
             !spb_pick(record, span_names, SPAN_FIELD_COUNT, found));
 }
 
-static void add_address(spb_arena *arena, spb_attrs *attrs, const spb_value *endpoint, spb_str address_key,
-                        spb_str port_key) {
-    const spb_value *address = spb_either(spb_get(endpoint, "ipv4"), spb_get(endpoint, "ipv6"));
-    int64_t port;
-    if (!spb_is_missing(address))
-        spb_add_foreign(arena, attrs, address_key, *address);
-    if (spb_as_int(spb_get(endpoint, "port"), &port) && port)
-        spb_add_foreign(arena, attrs, port_key, spb_int(port));
-}
+#define ENDPOINT_FIELDS(X) X(SERVICE, "serviceName") X(IPV4, "ipv4") X(PORT, "port") X(IPV6, "ipv6")
+
+SPB_DECLARE_FIELDS(ENDPOINT_FIELDS, endpoint_names, ENDPOINT_FIELD_COUNT);
 
 /* A tag may say the same as an endpoint, and then wins. */
-static void add_endpoints(spb_arena *arena, const spb_value **found, spb_span *span, spb_emitter *emitter) {
-    const spb_value *peer = spb_get(found[REMOTE], "serviceName");
-    spb_add_text(arena, &emitter->resource, SPB_KEY_SERVICE_NAME,
-                 spb_text(spb_get(found[LOCAL], "serviceName")));
-    if (!spb_is_missing(peer) && !spb_has(found[TAGS], "peer.service"))
-        spb_add_foreign(arena, &span->attrs, SPB_STR("peer.service"), *peer);
-    if (!spb_has(found[TAGS], "network.local.address"))
-        add_address(arena, &span->attrs, found[LOCAL], SPB_STR("network.local.address"),
-                    SPB_STR("network.local.port"));
-    if (found[REMOTE]->count && !spb_has(found[TAGS], "network.peer.address"))
-        add_address(arena, &span->attrs, found[REMOTE], SPB_STR("network.peer.address"),
-                    SPB_STR("network.peer.port"));
+static void add_unless_tagged(spb_arena *arena, spb_attrs *attrs, spb_str name, const spb_value *value) {
+    if (spb_is_missing(value) || (value->type == SPB_INT && !value->as.integer))
+        return;
+    for (uint32_t i = 0; i < attrs->count; i++)
+        if (spb_str_eq(spb_attr_name(&attrs->items[i]), name))
+            return;
+    int64_t port;
+    spb_add_foreign(arena, attrs, name,
+                    spb_str_ends(name, SPB_STR("port")) && spb_as_int(value, &port) ? spb_int(port) : *value);
+}
+
+static void add_endpoints(spb_arena *arena, const spb_value **found, spb_attrs *attrs, spb_emitter *emitter) {
+    const spb_value *local[ENDPOINT_FIELD_COUNT], *remote[ENDPOINT_FIELD_COUNT];
+    spb_pick(found[LOCAL], endpoint_names, ENDPOINT_FIELD_COUNT, local);
+    spb_pick(found[REMOTE], endpoint_names, ENDPOINT_FIELD_COUNT, remote);
+    spb_add_text(arena, &emitter->resource, SPB_KEY_SERVICE_NAME, spb_text(local[SERVICE]));
+    add_unless_tagged(arena, attrs, SPB_STR("peer.service"), remote[SERVICE]);
+    add_unless_tagged(arena, attrs, SPB_STR("network.local.address"), spb_either(local[IPV4], local[IPV6]));
+    add_unless_tagged(arena, attrs, SPB_STR("network.local.port"), local[PORT]);
+    add_unless_tagged(arena, attrs, SPB_STR("network.peer.address"), spb_either(remote[IPV4], remote[IPV6]));
+    add_unless_tagged(arena, attrs, SPB_STR("network.peer.port"), remote[PORT]);
 }
 
 static void read_tags(spb_arena *arena, const spb_value *tags, spb_span *span, spb_emitter *emitter) {
@@ -122,10 +125,11 @@ static spb_status read_zipkin(spb_reading *reading, const spb_value *record) {
     spb_span_kind kind = spb_kind_from(found[KIND]);
     spb_span span = {.name = spb_text(found[NAME]).len ? spb_text(found[NAME]) : SPB_STR("unknown"),
                      .kind = (uint8_t)(kind ? kind : SPB_KIND_INTERNAL),
-                     .flags = spb_is_truthy(found[SHARED]) ? SHARED_FLAG : 0,
+                     .flags =
+                         found[SHARED]->type != SPB_NULL && spb_is_truthy(found[SHARED]) ? SHARED_FLAG : 0,
                      .emitter = emitter};
     spb_trace *trace;
-    if (!emitter || !spb_attrs_reserve(arena, &span.attrs, spb_member_count(found[TAGS]) + 2))
+    if (!emitter || !spb_attrs_reserve(arena, &span.attrs, spb_member_count(found[TAGS]) + 5))
         return SPB_ERR_MEMORY;
     SPB_TRY(spb_read_microseconds(reading, (spb_field){.name = span_names[START]}, found[START],
                                   found[DURATION], &span));
@@ -135,7 +139,7 @@ static spb_status read_zipkin(spb_reading *reading, const spb_value *record) {
                      (spb_source_ids){found[TRACE_ID], found[SPAN_ID], found[PARENT_ID], SPB_IDS_UNPADDED},
                      &span, &trace));
     read_tags(arena, found[TAGS], &span, emitter);
-    add_endpoints(arena, found, &span, emitter);
+    add_endpoints(arena, found, &span.attrs, emitter);
     spb_add_tracer_span(arena, trace, &span);
     return SPB_OK;
 }

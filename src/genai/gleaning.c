@@ -156,6 +156,11 @@ static bool read_former_name(spb_gleaning *gleaning, spb_attr *attr, spb_key key
     return rename_attr(gleaning, attr, key);
 }
 
+static bool is_written_as_json(spb_str name) {
+    return spb_str_starts(name, SPB_STR("mlflow.")) || spb_str_starts(name, SPB_STR("ai.toolCall.")) ||
+           spb_str_starts(name, SPB_STR("traceloop.entity."));
+}
+
 static bool glean_attr(spb_gleaning *gleaning, spb_attr *attr) {
     spb_str name = spb_attr_name(attr), rest;
     if (attr->class != SPB_FOREIGN || attr->flags)
@@ -168,7 +173,7 @@ static bool glean_attr(spb_gleaning *gleaning, spb_attr *attr) {
     if (former)
         return read_former_name(gleaning, attr, former);
     const spb_term *term = spb_any_term(name, &rest);
-    if (spb_str_starts(name, SPB_STR("mlflow.")))
+    if (term && is_written_as_json(name))
         attr->value = spb_unquote(gleaning->work, &attr->value);
     if (!term || (!gleaning->span->llm && term->role != SPB_ROLE_CONTENT && term->role != SPB_ROLE_FIELD))
         return true;

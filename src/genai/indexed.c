@@ -80,6 +80,13 @@ static bool take_list(spb_str *path, spb_str prefix) {
     return true;
 }
 
+/* OpenLLMetry writes a list of parts, and a tool's schema, as JSON text. */
+static bool holds_json(spb_str path, const spb_value *value) {
+    if (spb_str_eq(path, SPB_STR("content")))
+        return spb_str_starts(spb_text(value), SPB_STR("[{\"type\""));
+    return spb_str_eq(path, SPB_STR("parameters")) || spb_str_eq(path, SPB_STR("input_schema"));
+}
+
 static void add_part(spb_workspace *work, item *built, spb_str path, spb_value value, bool top) {
     spb_arena *arena = &work->arena;
     spb_builder *list = &built->members;
@@ -94,11 +101,7 @@ static void add_part(spb_workspace *work, item *built, spb_str path, spb_value v
     } else if (spb_str_eq(path, SPB_STR("image.image.url")) || spb_str_eq(path, SPB_STR("image.url"))) {
         path = SPB_STR("image_url");
         value = map_of(arena, &(spb_member){SPB_STR("url"), value}, 1);
-    } else if (spb_str_eq(path, SPB_STR("content")) &&
-               spb_str_starts(spb_text(&value), SPB_STR("[{\"type\""))) {
-        /* OpenLLMetry writes a list of parts as JSON text. */
-        value = spb_json_unwrap(&work->json, arena, &value);
-    } else if (spb_str_eq(path, SPB_STR("parameters")) || spb_str_eq(path, SPB_STR("input_schema"))) {
+    } else if (holds_json(path, &value)) {
         value = spb_json_unwrap(&work->json, arena, &value);
     }
     spb_push_member(arena, list, path, value);

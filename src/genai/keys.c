@@ -1,6 +1,7 @@
 #include "genai/keys.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 const spb_key_info spb_keys[SPB_KEY_COUNT] = {
 #define KEY(id, name, type, class, traits) \
@@ -37,7 +38,8 @@ _Static_assert(SPB_COUNT(spellings) * 3 < SLOT_COUNT, "the index must stay spars
 
 /* Written once, and constant from then on. */
 static const struct spelling *slots[SLOT_COUNT];
-static pthread_once_t slots_filled = PTHREAD_ONCE_INIT;
+static pthread_once_t filling = PTHREAD_ONCE_INIT;
+static atomic_bool filled; /* Spares each lookup a call. */
 
 /* The length and three bytes tell this fixed set of names apart well enough. */
 static size_t first_slot(spb_str name) {
@@ -54,12 +56,14 @@ static void fill_slots(void) {
             at = (at + 1) % SLOT_COUNT;
         slots[at] = &spellings[i];
     }
+    atomic_store_explicit(&filled, true, memory_order_release);
 }
 
-static spb_key find(spb_str name, spelling_kind kind) {
+static inline spb_key find(spb_str name, spelling_kind kind) {
     if (!name.len)
         return SPB_NO_KEY;
-    pthread_once(&slots_filled, fill_slots);
+    if (!atomic_load_explicit(&filled, memory_order_acquire))
+        pthread_once(&filling, fill_slots);
     for (size_t at = first_slot(name); slots[at]; at = (at + 1) % SLOT_COUNT)
         if (slots[at]->kind == kind && spb_str_eq(slots[at]->name, name))
             return slots[at]->key;

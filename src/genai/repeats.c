@@ -125,19 +125,21 @@ static void settle_twins(spb_arena *arena, spb_trace *trace, account *accounts) 
     }
 }
 
-/* Most traces, and every step list, have their counts on siblings of one emitter. */
-static bool may_repeat(const spb_trace *trace) {
-    const spb_span *first = NULL;
-    for (const spb_span *span = trace->spans; span < trace->spans + trace->span_count; span++) {
-        bool counted = false;
-        for (uint32_t i = 0; !counted && i < span->attrs.count; i++) {
-            spb_key key = span->attrs.items[i].key;
-            counted = key == SPB_KEY_INPUT_TOKENS || key == SPB_KEY_OUTPUT_TOKENS || key == SPB_KEY_SITE_COST;
-        }
-        if (counted && first && (span->parent != first->parent || span->emitter != first->emitter))
+static bool is_counted(const spb_span *span) {
+    for (uint32_t i = 0; i < span->attrs.count; i++) {
+        spb_key key = span->attrs.items[i].key;
+        if (key == SPB_KEY_INPUT_TOKENS || key == SPB_KEY_OUTPUT_TOKENS || key == SPB_KEY_SITE_COST)
             return true;
-        first = counted ? span : first;
     }
+    return false;
+}
+
+/* Siblings of one emitter repeat nothing. So in a step list only the root's attributes are looked at. */
+static bool may_repeat(const spb_trace *trace) {
+    const spb_span *sibling = &trace->spans[trace->span_count / 2];
+    for (const spb_span *span = trace->spans; span < trace->spans + trace->span_count; span++)
+        if ((span->parent != sibling->parent || span->emitter != sibling->emitter) && is_counted(span))
+            return true;
     return false;
 }
 

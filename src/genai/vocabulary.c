@@ -18,30 +18,30 @@ spb_value spb_unquote(spb_workspace *work, const spb_value *value) {
     return spb_json_parse(&work->json, &work->arena, text, &parsed, &ignored) == SPB_OK ? parsed : *value;
 }
 
-/* Our own output, read again, has site.* names and lists which of them hold content. */
-static void adopt_own_marks(spb_arena *arena, const spb_mapping *mapping, spb_attrs *attrs) {
-    const spb_value *listed = spb_value_of(attrs, SPB_KEY_CONTENT_KEYS);
+/* Our own output lists which of its names hold content. Jaeger and Zipkin give the list back as JSON text. */
+static void adopt_content_keys(spb_workspace *work, spb_attrs *attrs, spb_attr *listed) {
     spb_table content = {0};
-    for (uint32_t i = 0; i < spb_item_count(listed); i++)
-        spb_table_count(&content, arena, spb_text(&listed->as.items[i]), 1);
+    listed->value = spb_json_unwrap(&work->json, &work->arena, &listed->value);
+    for (uint32_t i = 0; i < spb_item_count(&listed->value); i++)
+        spb_table_count(&content, &work->arena, spb_text(&listed->value.as.items[i]), 1);
     for (uint32_t i = 0; i < attrs->count; i++) {
         spb_attr *attr = &attrs->items[i];
-        spb_str name = spb_attr_name(attr);
-        if (attr->key || attr->class != SPB_FOREIGN || attr->flags)
-            continue;
-        if (content.count && spb_table_find(&content, name))
+        if (!attr->key && attr->class == SPB_FOREIGN && spb_table_find(&content, spb_attr_name(attr)))
             attr->class = SPB_UNKNOWN;
-        if (spb_str_strip(&name, mapping->site_prefix))
-            *attr = spb_site_attr(name, attr->class, attr->value);
     }
 }
 
-/* Jaeger and Zipkin have no arrays, so our list comes back from them as JSON text. */
+/* Makes the attributes of our own output, read again, what they were before they left. */
 static void adopt_marks(spb_workspace *work, const spb_mapping *mapping, spb_attrs *attrs) {
     spb_attr *listed = spb_find(attrs, SPB_KEY_CONTENT_KEYS);
     if (listed)
-        listed->value = spb_json_unwrap(&work->json, &work->arena, &listed->value);
-    adopt_own_marks(&work->arena, mapping, attrs);
+        adopt_content_keys(work, attrs, listed);
+    for (uint32_t i = 0; i < attrs->count; i++) {
+        spb_attr *attr = &attrs->items[i];
+        spb_str name = spb_attr_name(attr);
+        if (!attr->key && !attr->flags && spb_str_strip(&name, mapping->site_prefix))
+            *attr = spb_site_attr(name, attr->class, attr->value);
+    }
 }
 
 static bool has_llm_term(const spb_attrs *attrs) {
@@ -170,6 +170,13 @@ static void undo_revision(spb_span *span) {
     }
 }
 
+static bool has_unread_names(const spb_attrs *attrs) {
+    for (uint32_t i = 0; i < attrs->count; i++)
+        if (!attrs->items[i].key && !attrs->items[i].flags)
+            return true;
+    return false;
+}
+
 static void translate_span(spb_workspace *work, spb_span *span) {
     spb_gleaning gleaning = {.work = work,
                              .arena = &work->arena,
@@ -220,6 +227,7 @@ void spb_translate_vocabularies(spb_workspace *work, const spb_mapping *mapping,
         if (span->emitter != source)
             translated = translate_emitter(work, source = span->emitter);
         span->emitter = translated;
-        translate_span(work, span);
+        if (span->llm || span->event_count || span->link_count || has_unread_names(&span->attrs))
+            translate_span(work, span);
     }
 }

@@ -29,8 +29,24 @@ static uint32_t count_fields(spb_str message, uint32_t tag) {
     return count;
 }
 
+/* Nearly all text is a short ASCII key or word, for which a call would cost more than the test. */
+static inline bool is_ascii(spb_str text) {
+    uint64_t seen = 0, word;
+    if (text.len < sizeof word) {
+        for (size_t i = 0; i < text.len; i++)
+            seen |= (unsigned char)text.ptr[i];
+        return seen < 0x80;
+    }
+    memcpy(&seen, text.ptr + text.len - sizeof seen, sizeof seen);
+    for (size_t at = 0; at + sizeof word < text.len; at += sizeof word) {
+        memcpy(&word, text.ptr + at, sizeof word);
+        seen |= word;
+    }
+    return !(seen & UINT64_C(0x8080808080808080));
+}
+
 static inline spb_str text_of(spb_arena *arena, const spb_wire_field *field) {
-    return spb_utf8_repair(arena, field->bytes);
+    return is_ascii(field->bytes) ? field->bytes : spb_utf8_repair(arena, field->bytes);
 }
 
 static inline int64_t time_of(const spb_wire_field *field) {
@@ -228,8 +244,9 @@ static spb_status read_span(spb_reading *reading, spb_str message, const spb_emi
     static const decoded_span blank;
     decoded_span decoded = blank;
     decoded.span.emitter = emitter;
-    uint32_t attr_count = count_fields(message, BYTES(OTLP_SPAN_ATTRIBUTES));
-    bool sound = !attr_count || spb_attrs_reserve(reading->arena, &decoded.span.attrs, attr_count + 1);
+    /* A guess at the number of attributes, since counting them takes a second pass. */
+    bool sound = spb_attrs_reserve(reading->arena, &decoded.span.attrs,
+                                   message.len < 640 ? (uint32_t)message.len / 20 : 32);
     for (spb_wire_field field; sound && spb_take_field(&message, &field);)
         sound = read_span_field(reading->arena, &field, &decoded);
     if (!sound || message.len)
