@@ -13,6 +13,7 @@ from harness.cache import Corpus
 from harness.report import Figure
 from scenarios import scenario
 
+# A tenth of this must fill the assembly window, or the two peaks cannot be alike.
 LARGE_BYTES = 400_000_000
 
 

@@ -9,8 +9,9 @@ import jsonschema
 import pytest
 
 from formats import token_totals
-from formats.tracing import CAPTURE, each_format, tokens
+from formats.tracing import CAPTURE, each_format
 from support import ROOT, otlp, records
+from support.apps import tokens
 from tracer_corpora import GENERATORS
 
 FOLDERS = ["otlp", "jaeger", "zipkin", "openinference", "openllmetry-vercel"]

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from formats.tracing import CAPTURE, SECRET, TRACE, by_number, each_format, span, tokens, written
+from formats.tracing import CAPTURE, SECRET, TRACE, by_number, each_format, span, written
 from support import otlp
+from support.apps import tokens
 from support.conda import conda_env
 from tracer_corpora import GENERATORS, START, WRITERS
 

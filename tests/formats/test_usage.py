@@ -5,8 +5,9 @@ import random
 
 import pytest
 
-from formats.tracing import by_number, span, tokens, total, written
+from formats.tracing import by_number, span, total, written
 from support import otlp, records
+from support.apps import tokens
 
 
 def usage(operation, tokens_in, tokens_out, **more):

@@ -29,7 +29,3 @@ def by_number(spans):
 
 def total(spans, key):
     return sum(each.attributes.get(key, 0) for each in spans)
-
-
-def tokens(spans):
-    return total(spans, "gen_ai.usage.input_tokens"), total(spans, "gen_ai.usage.output_tokens")
