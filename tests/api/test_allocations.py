@@ -50,11 +50,15 @@ def sweep(beside, tmp_path, scenario, sources, env=None):
     assert min(map(int, result.out.split())) > 10
 
 
-@pytest.mark.parametrize(
-    "sources",
-    [[STEP_LIST], [SPAN_TREE], [otlp_part(1), otlp_part(2)]],
-    ids=["step_list", "span_tree", "otlp"],
-)
+SOURCES = {
+    "step_list": [STEP_LIST],
+    "span_tree": [SPAN_TREE],
+    "otlp": [otlp_part(1), otlp_part(2)],
+    "step_lines": [step | {"trace_id": "run-1"} for step in STEP_LIST["steps"]],
+}
+
+
+@pytest.mark.parametrize("sources", SOURCES.values(), ids=SOURCES)
 def test_a_run(beside, tmp_path, sources):
     sweep(beside, tmp_path, "run", sources)
 

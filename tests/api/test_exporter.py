@@ -258,6 +258,7 @@ def test_step_lines_get_one_root_across_a_flush(api, receiver):
     app = api(backend)
     for _ in range(2):
         assert app.submit(json.dumps(records.model_step(trace_id="run-1"))) == app.flush() == "ok"
+    assert len(backend.spans) == 3, app.log
     (root,) = [span for span in backend.spans if not span.parent_id]
     assert len({span.span_id for span in backend.spans if span.parent_id == root.span_id}) == 2
     assert app.counts[:6] == (3, 3, 0, 0, 0, 0)
@@ -268,13 +269,11 @@ def test_a_mapping_file_that_is_missing_fails_the_open(api, receiver):
     assert status != "ok" and "absent.json" in message
 
 
-# ThreadSanitizer would otherwise refuse to start a thread in the child.
-FORKING = {"TSAN_OPTIONS": "die_after_fork=0 atexit_sleep_ms=0"}
-
-
 def test_after_a_fork_each_span_is_sent_once(api, receiver):
+    if b"libtsan" in Program.path.read_bytes():
+        pytest.skip("ThreadSanitizer cannot start a thread in the child of a process that has several")
     backend = receiver()
-    app = api(backend, ("delay", NEVER), env=FORKING)
+    app = api(backend, ("delay", NEVER))
     root = app.start(name="root")
     app.step(name="queued", parent=root)
     app("fork")
@@ -295,7 +294,7 @@ def test_after_a_fork_each_span_is_sent_once(api, receiver):
 
 
 def test_grpc_is_refused_in_the_child_of_a_process_that_used_it(api, receiver):
-    app = api(receiver("grpc"), env=FORKING)
+    app = api(receiver("grpc"))
     app("fork")
     status, message = app.open()
     assert status == "config" and "after the fork" in message
