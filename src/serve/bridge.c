@@ -31,7 +31,7 @@ spb_status serve_bridge_open(serve_bridge *bridge, const spb_settings *settings,
     *bridge = (serve_bridge){.options = options, .reporter = reporter, .lock = PTHREAD_MUTEX_INITIALIZER};
     spb_cond_init(&bridge->changed);
     SPB_TRY(spb_pipeline_open(&bridge->pipeline, settings, reporter, error));
-    if (!spb_history_init(&bridge->ended))
+    if (!spb_history_init(&bridge->outcomes))
         return spb_fail_memory(error);
     SPB_TRY(open_intakes(bridge, error));
     if (options->print)
@@ -52,7 +52,7 @@ void serve_bridge_close(serve_bridge *bridge) {
         serve_intake_close(&bridge->intakes[i]);
     free(bridge->intakes);
     serve_spool_close(&bridge->spool);
-    spb_history_free(&bridge->ended);
+    spb_history_free(&bridge->outcomes);
     spb_pipeline_close(&bridge->pipeline);
 }
 

@@ -46,7 +46,8 @@ typedef struct serve_bridge {
     const serve_options *options;
     spb_reporter reporter;
     spb_pipeline pipeline;
-    spb_history ended; /* `forced` here means that the trace's root has been seen. */
+    /* Here `forced` means that a trace's root has been seen, and `has_llm` that an LLM span of it failed. */
+    spb_history outcomes;
 
     /* Either the printer, or the other two. */
     struct serve_printer *printer;

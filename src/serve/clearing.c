@@ -1,5 +1,6 @@
 /* Takes one part of a trace through the policy, and decides whether it leaves now or is held. */
 #include "otlp/encode.h"
+#include "policy/gate.h"
 #include "serve/intake.h"
 
 /* Leaves out what the policy adds to an LLM trace, such as a default service.name. */
@@ -97,9 +98,44 @@ static bool may_be_in_doubt(const spb_policy_options *policy, const spb_trace *t
 
 static bool has_ended(serve_bridge *bridge, const spb_trace_id *id, const spb_trace *part) {
     spb_trace known = {.id = *id, .forced = !spb_trace_root(part)->parent};
-    spb_history_recall(&bridge->ended, &known);
-    spb_history_remember(&bridge->ended, &known);
+    spb_history_recall(&bridge->outcomes, &known);
+    spb_history_remember(&bridge->outcomes, &known);
     return known.forced;
+}
+
+/* The spans around a failed model call repeat its error. The policy sees that within one part; across parts
+ * it is told by the mark that our own output has for content. */
+static void mark_status_messages(spb_arena *arena, spb_trace *trace) {
+    for (spb_span *span = trace->spans; span < trace->spans + trace->span_count; span++) {
+        if (!span->status_message.len)
+            continue;
+        const spb_value *listed = spb_value_of(&span->attrs, SPB_KEY_CONTENT_KEYS);
+        spb_builder keys = {0};
+        for (uint32_t i = 0; i < spb_item_count(listed); i++)
+            spb_push_item(arena, &keys, *spb_item(listed, i));
+        spb_push_item(arena, &keys, SPB_CONSTANT(SPB_STATUS_MESSAGE_KEY));
+        spb_set(arena, &span->attrs, SPB_KEY_CONTENT_KEYS, spb_built_array(&keys));
+    }
+}
+
+static bool follows_failed_call(serve_bridge *bridge, const spb_trace *trace) {
+    spb_trace known = {.id = trace->id};
+    uint32_t i = 0;
+    while (i < trace->span_count && !trace->spans[i].status_message.len)
+        i++;
+    if (trace->has_llm && i < trace->span_count)
+        spb_history_recall(&bridge->outcomes, &known);
+    return known.has_llm;
+}
+
+static bool note_failed_call(serve_bridge *bridge, const spb_trace_id *id, const spb_trace *part) {
+    for (uint32_t i = 0; i < part->span_count; i++) {
+        if (part->spans[i].llm && part->spans[i].status == SPB_STATUS_ERROR) {
+            spb_history_remember(&bridge->outcomes, &(spb_trace){.id = *id, .has_llm = true});
+            return true;
+        }
+    }
+    return false;
 }
 
 /* `before` is the lane as it was without this part. */
@@ -109,6 +145,8 @@ static void hold_if_guarding_matters(serve_intake *intake, spb_trace *copy, cons
     const serve_lane *guarded = intake->second.lane;
     spb_trace_id id = copy->id;
     copy->has_llm = true;
+    if (ended) /* A root can overtake the failed call, if that is in another service. */
+        mark_status_messages(&intake->second.work.arena, copy);
     if (!clear_again(intake, copy) || guarded->shape == lane->shape)
         return;
     hold(intake, &id, ended ? SERVE_ROOT_SEEN : SERVE_AWAITING_ROOT,
@@ -129,6 +167,8 @@ void serve_intake_clear(serve_intake *intake, spb_trace *trace) {
         return;
     trace->format = NULL;   /* It has been finished. */
     trace->fragment = true; /* Feedback may follow any trace. */
+    if (follows_failed_call(intake->bridge, trace))
+        mark_status_messages(&worker->work.arena, trace);
     serve_note note = {.trace = trace->id};
     spb_trace *copy = NULL;
     lane->measures = may_be_in_doubt(policy, trace);
@@ -154,7 +194,8 @@ void serve_intake_clear(serve_intake *intake, spb_trace *trace) {
         hold_if_guarding_matters(intake, copy, &before, ended);
     }
     note.facts = (uint8_t)((trace->has_llm ? SERVE_HAS_LLM : 0) | (trace->forced ? SERVE_INTERESTING : 0) |
-                           (ended ? SERVE_ENDED : 0));
+                           (ended ? SERVE_ENDED : 0) |
+                           (note_failed_call(intake->bridge, &note.trace, trace) ? SERVE_CALL_FAILED : 0));
     if (note.facts)
         spb_buffer_add(&intake->notes, &note, sizeof note);
 }

@@ -70,8 +70,11 @@ void serve_recall_notes(serve_bridge *bridge) {
                                  &(spb_trace){.id = note->trace,
                                               .has_llm = note->facts & SERVE_HAS_LLM,
                                               .forced = note->facts & SERVE_INTERESTING});
-            if (note->facts & SERVE_ENDED)
-                spb_history_remember(&bridge->ended, &(spb_trace){.id = note->trace, .forced = true});
+            if (note->facts & (SERVE_ENDED | SERVE_CALL_FAILED))
+                spb_history_remember(&bridge->outcomes,
+                                     &(spb_trace){.id = note->trace,
+                                                  .forced = note->facts & SERVE_ENDED,
+                                                  .has_llm = note->facts & SERVE_CALL_FAILED});
         }
     }
     /* The unguarded forms went with the last process, so the guarded ones have nothing to wait for. */

@@ -21,7 +21,8 @@ typedef enum serve_hold {
 enum {
     SERVE_HAS_LLM = 1,
     SERVE_INTERESTING = 2,
-    SERVE_ENDED = 4
+    SERVE_ENDED = 4,
+    SERVE_CALL_FAILED = 8
 };
 
 typedef struct serve_note {

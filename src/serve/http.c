@@ -15,7 +15,7 @@
 #define TEXT_TYPE "text/plain; version=0.0.4; charset=utf-8"
 
 enum {
-    CONNECTION_MEMORY = 128 << 10 /* Half of it is read at once. */
+    CONNECTION_MEMORY = 64 << 10 /* Half of it is read at once. */
 };
 
 struct serve_http {

@@ -80,6 +80,29 @@ def test_a_trace_that_ends_without_an_llm_span_is_unchanged(serve, backend, orde
     assert search_at(backend, 2) == SEARCH["attributes"]
 
 
+@pytest.mark.parametrize(("call_failed", "restart"), [(True, False), (True, True), (False, False)])
+def test_a_root_does_not_repeat_the_error_of_an_earlier_call(serve, backend, call_failed, restart):
+    bridge = serve()
+    bridge.export(MODEL | {"error": call_failed})
+    if restart:
+        bridge.stop()
+        bridge.start()
+    bridge.export(ROOT | {"error": True, "message": "MARKER"})
+    (root,) = wait_until(lambda: [span for span in backend.spans if span.name == "root"])
+    assert (root.status_code, root.status_message, root.attributes) == (
+        2,
+        "" if call_failed else "MARKER",
+        {},
+    )
+
+
+def test_nor_that_of_a_later_one(serve, backend):
+    bridge = serve("--grace", "1m")
+    bridge.export(ROOT | {"error": True, "message": "MARKER"})
+    bridge.export(MODEL | {"error": True})
+    assert [span.status_message for span in arrived(backend, 2)] == ["", ""]
+
+
 def test_a_trace_that_never_ends_leaves_guarded(serve, backend):
     bridge = serve("--hold", "50ms")
     bridge.export(SEARCH)

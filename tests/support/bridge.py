@@ -26,7 +26,7 @@ def trace_id(number):
 
 
 def otlp_request(*spans):
-    """Each span is a dict of trace (a number), id, and optionally parent, name, error and attributes."""
+    """Each span is a dict of trace (a number), id, and maybe parent, name, error, message, attributes."""
     request = TraceRequest()
     resource = request.resource_spans.add()
     resource.resource.attributes.add(key="service.name").value.string_value = "shop"
@@ -39,7 +39,7 @@ def otlp_request(*spans):
         span.parent_span_id = given["parent"].to_bytes(8, "big") if "parent" in given else b""
         span.start_time_unix_nano, span.end_time_unix_nano = START, START + 10**6
         if given.get("error"):
-            span.status.code = 2
+            span.status.code, span.status.message = 2, given.get("message", "")
         for key, value in given.get("attributes", {}).items():
             span.attributes.add(key=key).value.string_value = value
     return request.SerializeToString()
