@@ -14,6 +14,4 @@ target_link_libraries(spanbridge_units PUBLIC spanbridge_core)
 
 include(api/Tests.cmake)
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/fuzz)
-    add_subdirectory(fuzz)
-endif()
+add_subdirectory(fuzz)

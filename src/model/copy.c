@@ -57,22 +57,31 @@ static void own_span(spb_arena *arena, spb_span *span) {
     }
 }
 
+void spb_trace_absorb_copy(spb_arena *arena, spb_trace *whole, const spb_trace *part) {
+    uint32_t first_span = whole->span_count, first_piece = whole->piece_count;
+    const spb_emitter *source = NULL;
+    spb_trace_absorb(arena, whole, part);
+    for (uint32_t i = first_span; i < whole->span_count; i++) {
+        spb_span *span = &whole->spans[i];
+        bool as_before = i > 0 && ((i > first_span && span->emitter == source) ||
+                                   spb_emitter_eq(span->emitter, span[-1].emitter));
+        source = span->emitter;
+        span->emitter = as_before ? span[-1].emitter : copy_emitter(arena, source);
+        own_span(arena, span);
+    }
+    for (uint32_t i = first_piece; i < whole->piece_count; i++)
+        whole->pieces[i].value = spb_value_copy(arena, &whole->pieces[i].value);
+}
+
 spb_trace *spb_trace_copy(spb_arena *arena, const spb_trace *trace) {
     spb_trace *copy = spb_arena_clone(arena, trace, sizeof *trace);
     if (!copy)
         return NULL;
     copy->next = NULL;
+    copy->spans = NULL;
+    copy->pieces = NULL;
+    copy->span_count = copy->span_capacity = copy->piece_count = copy->piece_capacity = 0;
     own_text(arena, &copy->source_id);
-    copy->spans = own_items(arena, copy->spans, &copy->span_count, &copy->span_capacity, sizeof *copy->spans);
-    for (uint32_t i = 0; i < copy->span_count; i++) {
-        spb_span *span = &copy->spans[i];
-        own_span(arena, span);
-        bool as_before = i > 0 && span->emitter == trace->spans[i - 1].emitter;
-        span->emitter = as_before ? span[-1].emitter : copy_emitter(arena, span->emitter);
-    }
-    copy->pieces =
-        own_items(arena, copy->pieces, &copy->piece_count, &copy->piece_capacity, sizeof *copy->pieces);
-    for (uint32_t i = 0; i < copy->piece_count; i++)
-        copy->pieces[i].value = spb_value_copy(arena, &copy->pieces[i].value);
+    spb_trace_absorb_copy(arena, copy, trace);
     return arena->failed ? NULL : copy;
 }

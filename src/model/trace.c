@@ -111,3 +111,24 @@ void spb_trace_absorb(spb_arena *arena, spb_trace *whole, const spb_trace *part)
     whole->used_fallback_time |= part->used_fallback_time;
     whole->has_llm |= part->has_llm;
 }
+
+static bool attrs_eq(const spb_attrs *a, const spb_attrs *b) {
+    if (a->count != b->count || a->dropped != b->dropped)
+        return false;
+    for (uint32_t i = 0; i < a->count; i++) {
+        const spb_attr *one = &a->items[i], *other = &b->items[i];
+        if (one->class != other->class || one->flags != other->flags ||
+            !spb_str_eq(spb_attr_name(one), spb_attr_name(other)) ||
+            !spb_value_eq(&one->value, &other->value))
+            return false;
+    }
+    return true;
+}
+
+bool spb_emitter_eq(const spb_emitter *a, const spb_emitter *b) {
+    return a == b || (a && b && a->own == b->own && spb_str_eq(a->scope_name, b->scope_name) &&
+                      attrs_eq(&a->resource, &b->resource) && attrs_eq(&a->scope_attrs, &b->scope_attrs) &&
+                      spb_str_eq(a->scope_version, b->scope_version) &&
+                      spb_str_eq(a->scope_schema_url, b->scope_schema_url) &&
+                      spb_str_eq(a->resource_schema_url, b->resource_schema_url));
+}

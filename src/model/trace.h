@@ -148,7 +148,13 @@ void spb_trace_extent(const spb_trace *trace, int64_t *start, int64_t *end);
 /* Adds the spans and pieces of `part` to `whole`. What they point to is shared, not copied. */
 void spb_trace_absorb(spb_arena *arena, spb_trace *whole, const spb_trace *part);
 
+/* The same, but what is added borrows nothing from `part`. */
+void spb_trace_absorb_copy(spb_arena *arena, spb_trace *whole, const spb_trace *part);
+
 /* A copy that borrows nothing from the original, or NULL. */
 spb_trace *spb_trace_copy(spb_arena *arena, const spb_trace *trace);
+
+/* Either may be NULL. */
+bool spb_emitter_eq(const spb_emitter *a, const spb_emitter *b);
 
 #endif

@@ -71,6 +71,21 @@ void spb_push_member(spb_arena *arena, spb_builder *map, spb_str key, spb_value 
         *entry = (spb_member){key, value};
 }
 
+bool spb_value_eq(const spb_value *a, const spb_value *b) {
+    if (a->type != b->type || a->count != b->count)
+        return false;
+    if (a->type == SPB_STRING || a->type == SPB_BYTES)
+        return spb_str_eq((spb_str){a->as.text, a->count}, (spb_str){b->as.text, b->count});
+    if (!spb_is_container(a)) /* Doubles by their bits, so that NaN equals itself. */
+        return a->type == SPB_NULL ||
+               (a->type == SPB_BOOL ? a->as.boolean == b->as.boolean : a->as.integer == b->as.integer);
+    for (uint32_t i = 0; i < a->count; i++)
+        if ((a->type == SPB_MAP && !spb_str_eq(a->as.members[i].key, b->as.members[i].key)) ||
+            !spb_value_eq(spb_child(a, i), spb_child(b, i)))
+            return false;
+    return true;
+}
+
 spb_value spb_container_clone(spb_arena *arena, const spb_value *container) {
     spb_value clone = *container;
     size_t entry_size = container->type == SPB_MAP ? sizeof(spb_member) : sizeof(spb_value);

@@ -142,6 +142,9 @@ static inline spb_value spb_built_map(const spb_builder *map) {
     return spb_map(map->entries, map->count);
 }
 
+/* The same types and the same entries in the same order. */
+bool spb_value_eq(const spb_value *a, const spb_value *b);
+
 /* A copy that borrows nothing from the original. */
 spb_value spb_value_copy(spb_arena *arena, const spb_value *value);
 

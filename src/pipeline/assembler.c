@@ -8,11 +8,19 @@ enum {
     WINDOW_BYTES_A_BUCKET = 512
 };
 
+static bool same_trace(const spb_trace *a, const spb_trace *b) {
+    return spb_trace_id_eq(&a->id, &b->id) && a->format == b->format;
+}
+
 bool spb_generation_add(spb_generation **generation, const spb_trace *fragment) {
     if (!*generation && !(*generation = calloc(1, sizeof **generation)))
         return false;
     spb_generation *self = *generation;
     self->arena.block_size = 32 << 10;
+    if (self->last && same_trace(self->last->trace, fragment)) {
+        spb_trace_absorb_copy(&self->arena, self->last->trace, fragment);
+        return !self->arena.failed;
+    }
     spb_part *part = SPB_NEW(&self->arena, spb_part);
     if (!part || !(part->trace = spb_trace_copy(&self->arena, fragment)))
         return false;
@@ -44,8 +52,7 @@ static size_t bucket_count(const spb_assembler *assembler) {
 static spb_part **link_to(const spb_assembler *assembler, const spb_trace *trace) {
     uint64_t hash = spb_hash((spb_str){(const char *)trace->id.bytes, sizeof trace->id.bytes}, 3);
     spb_part **link = &assembler->buckets[hash % bucket_count(assembler)];
-    while (*link &&
-           !(spb_trace_id_eq(&(*link)->trace->id, &trace->id) && (*link)->trace->format == trace->format))
+    while (*link && !same_trace((*link)->trace, trace))
         link = &(*link)->next_in_bucket;
     return link;
 }

@@ -144,6 +144,8 @@ static void report_problems(runner *self) {
         memcpy(&problem, self->problems.data + at, size);
         self->run->options->on_problem(self->run->options->context, &problem);
     }
+    if (is_sound(self))
+        spb_buffer_check(&self->problems, &self->error);
     spb_buffer_clear(&self->problems);
 }
 

@@ -42,11 +42,7 @@ static bool name_came_earlier(spb_gate *gate, const spb_attrs *attrs, uint32_t e
 
 /* The same key with the same value, as when a source gives an old name and a new one, loses nothing. */
 static bool repeats_value(const spb_attrs *attrs, const spb_attr *attr) {
-    const spb_value *first = attr->key ? spb_value_of(attrs, attr->key) : &spb_null;
-    return first->type == attr->value.type &&
-           (first->type == SPB_INT
-                ? first->as.integer == attr->value.as.integer
-                : first->type == SPB_STRING && spb_str_eq(spb_text(first), spb_text(&attr->value)));
+    return attr->key && spb_value_eq(spb_value_of(attrs, attr->key), &attr->value);
 }
 
 void spb_drop_repeated_names(spb_gate *gate, spb_attrs *attrs) {

@@ -192,8 +192,11 @@ spb_status spb_gate_clear(spb_gate *gate, spb_trace *trace, spb_cleared *cleared
     const spb_emitter *source = NULL, *emitter = NULL;
     for (uint32_t i = 0; i < trace->span_count; i++) {
         spb_span *span = &trace->spans[i];
-        if (!emitter || span->emitter != source)
-            emitter = clear_emitter(gate, span->emitter);
+        if (!emitter || !spb_emitter_eq(span->emitter, source)) {
+            /* Spans that leave with one emitter are encoded under one resource. */
+            const spb_emitter *next = clear_emitter(gate, span->emitter);
+            emitter = spb_emitter_eq(next, emitter) ? emitter : next;
+        }
         source = span->emitter;
         span->emitter = emitter;
         SPB_TRY(clear_span(gate, span, error));
