@@ -34,7 +34,7 @@ add_executable(spanbridge_program ${program_sources})
 set_target_properties(spanbridge_program PROPERTIES OUTPUT_NAME spanbridge)
 target_link_libraries(spanbridge_program PRIVATE spanbridge_core PkgConfig::SPB_PROGRAM_LIBRARIES)
 
-include(cmake/Page.cmake OPTIONAL)
+include(cmake/Page.cmake)
 include(cmake/Library.cmake)
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -11,7 +11,7 @@ pytest.register_assert_rewrite("support")
 
 from support import ROOT, otlp, records  # noqa: E402
 from support.certificates import Certificates  # noqa: E402
-from support.program import Program  # noqa: E402
+from support.program import Program, require_grpc  # noqa: E402
 from support.receiver import Receiver  # noqa: E402
 
 
@@ -70,6 +70,8 @@ def receiver(request):
     started = []
 
     def start(protocol="http/protobuf", respond=None, tls=False, mtls=False, **options):
+        if protocol == "grpc":
+            require_grpc()
         certificates = request.getfixturevalue("certificates") if tls or mtls else None
         started.append(Receiver(protocol, respond, certificates, mtls, **options))
         return started[-1]

@@ -8,6 +8,7 @@ import signal
 
 import pytest
 from support import records
+from support.program import speaks_grpc
 from support.records import step_list
 
 
@@ -34,6 +35,11 @@ def test_a_wrong_call_says_what_to_do(spanbridge, arguments, advice):
     result = spanbridge(*arguments, stdin="")
     assert (result.code, result.out) == (2, "")
     assert advice in result.err
+
+
+def test_a_build_without_grpc_says_why_it_cannot_speak_it(spanbridge, receiver):
+    result = spanbridge("send", "-", "--endpoint", receiver().flags[1], "--protocol", "grpc", stdin="")
+    assert (result.code == 2) == ("-DSPB_WITH_GRPC=OFF" in result.err) == (not speaks_grpc())
 
 
 def test_every_command_has_help(spanbridge):

@@ -31,7 +31,8 @@ def test_the_commands_run(spanbridge, receiver, tmp_path, page):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     (tmp_path / "build").mkdir()
     (tmp_path / "build/spanbridge").symlink_to(spanbridge.path)
-    http, grpc = receiver("http/protobuf").flags[1], receiver("grpc").flags[1]
+    http = receiver("http/protobuf").flags[1]
+    grpc = receiver("grpc").flags[1] if "localhost:4317" in "".join(blocks(page)) else ""
     environment = spanbridge.environment({"OTEL_EXPORTER_OTLP_ENDPOINT": http})
     environment["PATH"] = f"{tmp_path}/build:{environment['PATH']}"
     for block in blocks(page):

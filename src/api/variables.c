@@ -17,13 +17,9 @@ static spb_str variable(const spb_config *config, const char *name) {
 
 static int64_t number_or(const spb_config *config, const spb_reporter *reporter, const char *name, int least,
                          int64_t otherwise) {
-    spb_str text = variable(config, name);
-    int64_t number;
-    if (spb_parse_int(text, &number) && number >= least)
-        return number < INT32_MAX ? number : INT32_MAX;
-    if (text.len)
-        spb_say(reporter, SPB_WARNING, "%s is ignored: it must be a whole number from %d", name, least);
-    return otherwise;
+    int64_t number =
+        config->settings.ignore_variables ? SPB_UNSET : spb_number_variable(reporter, name, least);
+    return number == SPB_UNSET ? otherwise : number;
 }
 
 void spb_read_switches(spb_config *config, const spb_reporter *reporter) {

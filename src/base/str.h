@@ -13,7 +13,11 @@ typedef struct spb_str {
 } spb_str;
 
 /* For the few small functions that run for each key or value, where a call costs more than the body. */
+#ifdef __OPTIMIZE__
 #define SPB_HOT static inline __attribute__((always_inline))
+#else
+#define SPB_HOT static inline
+#endif
 
 #define SPB_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define SPB_STR_INIT(literal) \

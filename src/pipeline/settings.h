@@ -36,6 +36,9 @@ spb_status spb_settings_resolve(spb_settings *settings, const spb_reporter *repo
  * prescribes, unless data would then go somewhere or in some way that the user did not mean. */
 spb_status spb_read_variables(spb_settings *settings, const spb_reporter *reporter, spb_error *error);
 
+/* A whole number from `least`, which is 0 or 1; else SPB_UNSET, with a warning if the variable is set. */
+int64_t spb_number_variable(const spb_reporter *reporter, const char *name, int least);
+
 /* Hashes of the settings that decide what is sent where, and of those that decide which traces are. */
 spb_status spb_settings_fingerprints(const spb_settings *settings, const char *endpoint, uint64_t *output,
                                      uint64_t *selection, spb_error *error);

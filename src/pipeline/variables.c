@@ -60,6 +60,12 @@ static void take_number(const environment *env, variable source, int64_t least, 
         ignore(env, &source, least ? "a whole number from 1" : "a whole number from 0");
 }
 
+int64_t spb_number_variable(const spb_reporter *reporter, const char *name, int least) {
+    int64_t number = SPB_UNSET;
+    take_number(&(environment){.reporter = reporter}, named(name, ""), least, 1, &number);
+    return number;
+}
+
 /* Reads k=v,k=v with percent escapes. A '%' that starts no escape is an error only where `strict`. */
 static bool parse_pairs(spb_arena *arena, spb_str text, bool strict, spb_list *pairs) {
     while (text.len) {

@@ -1,10 +1,13 @@
 """Runs the program under test, apart from the developer's own settings."""
 
+import functools
 import os
 import re
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
+
+import pytest
 
 from support import ROOT
 
@@ -12,6 +15,16 @@ PROGRAM = Path(os.environ.get("SPANBRIDGE") or ROOT / "build" / "spanbridge").re
 
 _OUTSIDE_SETTING = re.compile(r"OTEL_.*|TRACEPARENT|TRACESTATE|BAGGAGE|.*_proxy", re.IGNORECASE)
 _SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|:\d+:\d+: runtime error: ")
+
+
+@functools.cache
+def speaks_grpc():
+    return b"libgrpc.so" in PROGRAM.read_bytes()
+
+
+def require_grpc():
+    if not speaks_grpc():
+        pytest.skip("this build has no gRPC")
 
 
 def clean_environment():
