@@ -7,6 +7,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 import pytest
+
 from support.records import chat_span, root_span, span_tree
 
 

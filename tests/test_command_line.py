@@ -7,6 +7,7 @@ import re
 import signal
 
 import pytest
+
 from support import records
 from support.program import speaks_grpc
 from support.records import step_list

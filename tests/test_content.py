@@ -3,6 +3,7 @@
 import json
 
 import pytest
+
 from support import records
 from support.otlp import named
 from support.records import (
@@ -209,6 +210,12 @@ def test_a_name_that_repeats_withheld_content_is_replaced(convert):
 def test_names_are_masked_and_capped(convert, title, name):
     _, code, chat = convert(step_list([code_step(title), model_step(title)]))
     assert (code.name, chat.attributes["site.title"]) == (name, name)
+
+
+def test_an_identifier_that_a_framework_repeats_stays(convert):
+    node = "check_whether_the_answer_is_grounded"
+    steps = [code_step(node, metadata={"langgraph_node": node}), code_step(node, detail=node)]
+    assert [span.name for span in convert(step_list(steps))[1:]] == [node, "step"]
 
 
 def test_generic_names_send_none_of_the_sources(convert):

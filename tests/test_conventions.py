@@ -5,6 +5,7 @@ import re
 
 import jsonschema
 import pytest
+
 from support import ROOT, records
 from support.records import chat_span, root_span, span_tree
 

@@ -6,6 +6,7 @@ import struct
 
 import pytest
 import xxhash
+
 from support import records
 from support.otlp import root_of
 from support.records import code_step, root_span, span, span_tree, step_list
@@ -55,10 +56,21 @@ def test_a_span_id_is_kept_or_hashed_whole_with_its_trace(convert):
 
 def test_a_step_list_is_identified_by_its_values(convert):
     record = step_list()
-    header = "example level model_id recorded_at illustrative stub commit model_decided_steps".split()
+    header = [
+        "example",
+        "level",
+        "model_id",
+        "recorded_at",
+        "illustrative",
+        "stub",
+        "commit",
+        "model_decided_steps",
+    ]
     data = b"".join(canonical(record[name]) for name in header)
     for step in record["steps"]:
-        fields = [step[name] for name in "i kind decided_by title detail tokens_in tokens_out".split()]
+        fields = [
+            step[name] for name in ["i", "kind", "decided_by", "title", "detail", "tokens_in", "tokens_out"]
+        ]
         data += b"".join(map(canonical, [*fields, round(step["ms"] * 1e6), step["edge"]]))
     root, *steps = convert(record)
     assert root.trace_id == xxhash.xxh3_128_hexdigest(data)

@@ -10,6 +10,7 @@ import tarfile
 import zipfile
 
 import pytest
+
 from support import otlp, records
 from support.records import json_lines, span_count, step_list
 
@@ -104,6 +105,7 @@ def test_output_inside_the_input_folder_is_not_read_and_an_input_is_not_overwrit
         (b"", "empty"),
         (b"[]", "no trace found"),
         (b"hello there", "not JSON"),
+        (repr(step_list()).encode(), "json.dumps"),
         (json.dumps(step_list()).encode("utf-16"), "UTF-16"),
         (json.dumps(step_list()).encode("utf-16-be"), "UTF-16"),
         (json.dumps(step_list(example="café"), ensure_ascii=False).encode("cp1252"), "not UTF-8"),

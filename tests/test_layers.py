@@ -4,7 +4,22 @@ import re
 
 from support import ROOT
 
-LAYERS = "base model json genai formats policy otlp export pipeline api view serve replay cli".split()
+LAYERS = [
+    "base",
+    "model",
+    "json",
+    "genai",
+    "formats",
+    "policy",
+    "otlp",
+    "export",
+    "pipeline",
+    "api",
+    "view",
+    "serve",
+    "replay",
+    "cli",
+]
 LIBRARY = LAYERS[: LAYERS.index("view")]
 
 

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+
 from support.otlp import named
 from support.records import chat_span, code_step, root_span, span_tree, step_list
 

@@ -7,6 +7,7 @@ import random
 import time
 
 import pytest
+
 from support import records, secrets
 from support.receiver import Answer
 from support.records import (

@@ -6,6 +6,7 @@ import resource
 import subprocess
 
 import pytest
+
 from support.records import chat_span, root_span, span_tree, step_list
 
 GOOD = json.dumps(step_list()).encode()

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+
 from support import otlp, records
 from support.records import span_tree, step_list
 

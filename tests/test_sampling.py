@@ -7,6 +7,7 @@ import re
 from collections import Counter
 
 import pytest
+
 from support import records
 from support.otlp import root_of
 from support.records import chat_span, root_span, span, span_tree

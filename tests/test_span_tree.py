@@ -3,6 +3,7 @@
 import json
 
 import pytest
+
 from support.otlp import CLIENT, ERROR, INTERNAL, UNSET, named, root_of
 from support.records import chat_span, retrieval_span, root_span, span, span_tree, tool_span
 

@@ -5,6 +5,7 @@ import math
 import random
 
 import pytest
+
 from support.records import code_step, model_step, root_span, span_tree, step_list
 
 

@@ -3,6 +3,7 @@
 import os
 
 import pytest
+
 from support import records
 from support.otlp import CLIENT, INTERNAL, named, root_of
 from support.records import code_step, model_step, step_list

@@ -47,7 +47,8 @@ static spb_field field_at(spb_field place, int field) {
     return place;
 }
 
-spb_status spb_read_step(spb_reading *reading, spb_field place, const spb_value *source, spb_step *step) {
+spb_status spb_read_step(spb_reading *reading, spb_field place, const spb_value *source,
+                         spb_step_fields *step) {
     spb_arena *arena = reading->arena;
     const spb_value *fields[FIELD_COUNT];
     if (source->type != SPB_MAP)
@@ -78,12 +79,12 @@ spb_status spb_read_step(spb_reading *reading, spb_field place, const spb_value 
     return SPB_OK;
 }
 
-static bool edge_is_implied(const spb_step *step) {
+static bool edge_is_implied(const spb_step_fields *step) {
     return (step->decided_by.as.text == actors[0].ptr && step->edge.as.text == edges[0].ptr) ||
            (step->decided_by.as.text == actors[1].ptr && step->edge.as.text == edges[1].ptr);
 }
 
-static void describe_model_call(spb_arena *arena, const spb_step *step, const spb_step_model *model,
+static void describe_model_call(spb_arena *arena, const spb_step_fields *step, const spb_step_model *model,
                                 spb_span *span) {
     span->kind = SPB_KIND_CLIENT;
     spb_add(arena, &span->attrs, SPB_KEY_OPERATION, spb_constant(spb_operations[SPB_OP_CHAT].name));
@@ -96,7 +97,8 @@ static void describe_model_call(spb_arena *arena, const spb_step *step, const sp
         spb_add(arena, &span->attrs, SPB_KEY_OUTPUT_TOKENS, spb_int(step->tokens_out));
 }
 
-void spb_describe_step(spb_arena *arena, const spb_step *step, const spb_step_model *model, spb_span *span) {
+void spb_describe_step(spb_arena *arena, const spb_step_fields *step, const spb_step_model *model,
+                       spb_span *span) {
     spb_attrs *attrs = &span->attrs;
     spb_attrs_reserve(arena, attrs, step->ran_model ? 11 : 5);
     span->name = step->title;

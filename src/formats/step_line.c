@@ -44,7 +44,7 @@ enum {
 
 typedef struct line {
     const spb_value *fields[FIELD_COUNT];
-    spb_step step;
+    spb_step_fields step;
     int64_t start, end; /* Both 0 if the line gives neither. */
     int64_t recorded_at;
     int role;
@@ -174,7 +174,7 @@ static void add_step(spb_workspace *work, spb_trace *trace, const spb_piece *pie
     spb_span *span = spb_trace_add_span(arena, trace);
     if (!span)
         return;
-    const spb_step *step = &source->step;
+    const spb_step_fields *step = &source->step;
     spb_str id = spb_as_text(arena, source->fields[SPAN_ID]),
             parent = spb_as_text(arena, source->fields[PARENT_ID]);
     describe_step(arena, source, run, span);

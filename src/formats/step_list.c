@@ -51,7 +51,7 @@ static bool recognises(const spb_format *format, const spb_value *record) {
                2;
 }
 
-static void digest_step(spb_buffer *digest, spb_arena *arena, const spb_step *step) {
+static void digest_step(spb_buffer *digest, spb_arena *arena, const spb_step_fields *step) {
     spb_digest_value(digest, arena, &step->number);
     spb_digest_text(digest, spb_text(&step->kind));
     spb_digest_text(digest, spb_text(&step->decided_by));
@@ -81,7 +81,7 @@ static void add_other_fields(spb_arena *arena, spb_span *span, const spb_value *
 
 /* Times are counted from the run's start until its length is known. */
 static spb_status add_step(spb_reading *reading, run *state, const spb_value *source, uint32_t index) {
-    spb_step step;
+    spb_step_fields step;
     SPB_TRY(spb_read_step(reading, (spb_field){.list = "steps", .index = index}, source, &step));
     spb_span *span = spb_trace_add_span(reading->arena, state->trace);
     if (!span)

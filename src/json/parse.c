@@ -60,6 +60,11 @@ static size_t locate_syntax_error(spb_str text, spb_str repaired) {
     return text.len - rest.len;
 }
 
+static bool has_foreign_first_key(spb_str text) {
+    text = spb_str_strip(&text, SPB_STR("{")) ? spb_str_trim(text) : SPB_STR("");
+    return text.len && (spb_is_alpha(text.ptr[0]) || text.ptr[0] == '\'');
+}
+
 static spb_status explain(spb_json *json, spb_simd_result result, spb_str text, size_t *error_at,
                           spb_error *error) {
     *error_at = 0;
@@ -72,6 +77,12 @@ static spb_status explain(spb_json *json, spb_simd_result result, spb_str text, 
         return spb_fail(error, SPB_ERR_INPUT,
                         "the text is not UTF-8; if its encoding is Latin-1 or Windows-1252, convert it with "
                         "`iconv -f WINDOWS-1252 -t UTF-8`");
+    if (has_foreign_first_key(text)) {
+        *error_at = 0;
+        return spb_fail(error, SPB_ERR_INPUT,
+                        "not JSON, but an object as JavaScript or Python prints it; write it with "
+                        "JSON.stringify or json.dumps");
+    }
     *error_at = locate_syntax_error(text, spb_buffer_view(&json->scratch));
     return spb_fail(error, SPB_ERR_INPUT,
                     "not valid JSON; look for a missing or extra comma, quote or bracket");

@@ -57,10 +57,20 @@ static bool repeats(spb_overlap *name, const spb_value *value) {
     return spb_overlap_found(name, spb_text(value));
 }
 
+/* A framework repeats a step's name in its own metadata, as LangGraph does a node's. */
+static bool is_own_identifier(spb_str name, const spb_attr *attr) {
+    for (size_t i = 0; i < name.len; i++)
+        if (!spb_is_alpha(name.ptr[i]) && name.ptr[i] != '_')
+            return false;
+    return spb_word_in(spb_attr_name(attr), "metadata|metadata.checkpoint_ns") ||
+           spb_str_starts(spb_attr_name(attr), SPB_STR("metadata.langgraph_"));
+}
+
 static void note_withheld(spb_gate *gate, subject *owner, const spb_attr *attr) {
     spb_span *span = owner->span;
     if (owner->name.text.len >= SPB_OVERLAP_BYTES && !owner->name_repeats_content)
-        owner->name_repeats_content = repeats(&owner->name, &attr->value);
+        owner->name_repeats_content =
+            repeats(&owner->name, &attr->value) && !is_own_identifier(owner->name.text, attr);
     if (!span)
         return;
     /* Our name for the span quotes its model, tool, index or agent. */

@@ -9,6 +9,7 @@ import pytest
 
 from support import otlp, records
 from support.loopback import HOST, wait_until
+from support.program import require_grpc
 from support.receiver import PROTOCOLS, Answer, in_turn
 
 TRANSPORTS = PROTOCOLS[:2]
@@ -120,6 +121,7 @@ def test_an_oversized_answer_is_final(send, receiver, archive, protocol):
 
 def test_grpc_takes_no_answer_without_a_status_for_success(send, archive):
     """HTTP/2 frames by hand: SETTINGS, then `:status 200` with END_STREAM on the first stream."""
+    require_grpc()
 
     def serve():
         with listener.accept()[0] as connection:

@@ -9,6 +9,7 @@ import pytest
 
 from support import ROOT, otlp, records
 from support.loopback import HOST, free_ports, is_listening, wait_until
+from support.program import require_grpc
 from support.receiver import PROTOCOLS, Answer
 
 TRANSPORTS = PROTOCOLS[:2]
@@ -156,6 +157,7 @@ def test_a_stalled_request_is_sent_again_and_counted(send, receiver, archive, pr
 
 
 def test_grpc_keeps_a_body_that_a_stalled_connection_still_holds(send, archive):
+    require_grpc()
     settings = bytes.fromhex("000006040000000000" + "00047fffffff") + bytes.fromhex(
         "000004080000000000" + "7f000000"
     )

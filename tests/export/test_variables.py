@@ -4,6 +4,7 @@ import pytest
 
 from support import ROOT
 from support.loopback import HOST
+from support.program import require_grpc
 from support.receiver import Answer
 
 ALL, TRACES = "OTEL_EXPORTER_OTLP_", "OTEL_EXPORTER_OTLP_TRACES_"
@@ -192,6 +193,7 @@ def test_a_grpc_endpoint_without_a_scheme_gets_a_hint(send, receiver, archive):
     ("port", "served", "spoken"), [(4317, "grpc", "http/protobuf"), (4318, "http/protobuf", "grpc")]
 )
 def test_the_other_protocols_port_gets_a_hint(send, receiver, archive, port, served, spoken):
+    require_grpc()
     server = receiver(served)
     server.stop()
     server.port = port

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import grpc
 
 from support.loopback import HOST, wait_until
+from support.program import require_grpc
 from support.schema import TraceRequest
 
 EXPORT = "/opentelemetry.proto.collector.trace.v1.TraceService/Export"
@@ -64,6 +65,8 @@ class Bridge:
     """Listens on ports that the system picks. gRPC is off unless asked for."""
 
     def __init__(self, program, name, *flags, with_grpc=False, env=None):
+        if with_grpc:
+            require_grpc()
         self._program, self._env = program, env
         self._log, self._drawing = program.folder / f"{name}.err", program.folder / f"{name}.out"
         self.spool = program.folder / f"{name}-spool"
