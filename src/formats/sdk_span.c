@@ -93,6 +93,7 @@ static const struct {
     FIELD("dropped_events_count", DROPPED_EVENTS),
     FIELD("dropped_links_count", DROPPED_LINKS),
     FIELD("ended", DERIVED),
+    FIELD("duration_nano", DERIVED),
     FIELD("child_spans", DERIVED),
 };
 
@@ -287,6 +288,14 @@ static void read_span_attrs(spb_workspace *work, const fields *found, const spb_
     spb_add_fields(arena, &span->attrs, SPB_STR(""), &others);
 }
 
+static bool is_event_field(spb_str name) {
+    spb_str rest = SPB_STR("name|attributes|timestamp|time|time_unix_nano|event_name|span_id|trace_id");
+    while (rest.len)
+        if (spb_same_name(name, spb_str_split(&rest, '|')))
+            return true;
+    return false;
+}
+
 static spb_status read_events(spb_reading *reading, const spb_value *events, const spb_sdk_dialect *dialect,
                               spb_span *span) {
     for (uint32_t i = 0; i < spb_item_count(events); i++) {
@@ -300,6 +309,12 @@ static spb_status read_events(spb_reading *reading, const spb_value *events, con
             return SPB_ERR_MEMORY;
         SPB_TRY(read_time(reading, (spb_field){"events", i, SPB_STR("timestamp")}, time, &event->time));
         add_attrs(reading->work, dialect, &event->attrs, spb_get(source, "attributes"));
+        /* Events that were log records have their content in a body. */
+        for (uint32_t k = 0; k < spb_member_count(source); k++) {
+            const spb_member *member = &source->as.members[k];
+            if (member->value.type >= SPB_STRING && member->value.count && !is_event_field(member->key))
+                spb_add_site(reading->arena, &event->attrs, member->key, SPB_UNKNOWN, &member->value);
+        }
     }
     return SPB_OK;
 }

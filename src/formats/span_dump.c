@@ -6,16 +6,31 @@ static const spb_value *list_of(const spb_value *record) {
     return spans->type == SPB_ARRAY ? spans : spb_get(record, "data");
 }
 
+static bool holds_spans(const spb_value *list) {
+    return spb_is_sdk_span(spb_item(list, 0));
+}
+
+/* Lists of spans under names of the program's choosing, such as one for each run, and nothing else. */
+static bool is_named_lists(const spb_value *record) {
+    for (uint32_t i = 0; i < record->count; i++)
+        if (!holds_spans(spb_child(record, i)))
+            return false;
+    return record->count > 0;
+}
+
 static bool recognises(const spb_format *format, const spb_value *record) {
     (void)format;
-    return spb_is_sdk_span(record) || spb_is_sdk_span(spb_item(list_of(record), 0));
+    return spb_is_sdk_span(record) || holds_spans(list_of(record)) || is_named_lists(record);
 }
 
 static spb_status read_span_dump(spb_reading *reading, const spb_value *record) {
     const spb_value *known[] = {list_of(record), spb_get(record, "trace_id"), spb_get(record, "next_cursor")};
     spb_sdk_dialect dialect = {.trace_id = known[1]};
     spb_trace *trace;
-    if (known[0]->type != SPB_ARRAY || spb_is_sdk_span(record)) {
+    if (is_named_lists(record)) {
+        for (uint32_t i = 0; i < record->count; i++)
+            spb_read_sdk_spans(reading, spb_child(record, i), &dialect);
+    } else if (known[0]->type != SPB_ARRAY || spb_is_sdk_span(record)) {
         SPB_TRY(spb_read_sdk_span(reading, (spb_field){0}, record, &dialect, &trace));
         spb_read_sdk_spans(reading, spb_get(record, "child_spans"), &dialect);
     } else if ((trace = spb_read_sdk_spans(reading, known[0], &dialect))) {

@@ -95,6 +95,19 @@ static bool fill_slot(spb_gleaning *gleaning, const spb_attr *attr, spb_slot slo
     return true;
 }
 
+spb_attr *spb_unread_attr(const spb_attrs *attrs, spb_str name) {
+    for (uint32_t i = 0; i < attrs->count; i++)
+        if (!attrs->items[i].key && !attrs->items[i].flags &&
+            spb_str_eq(spb_attr_name(&attrs->items[i]), name))
+            return &attrs->items[i];
+    return NULL;
+}
+
+void spb_take_payload(spb_gleaning *gleaning, spb_event *event, spb_attr *attr, spb_slot slot) {
+    if (attr && fill_slot(gleaning, attr, slot))
+        spb_attrs_remove(&event->attrs, attr);
+}
+
 static bool apply_term(spb_gleaning *gleaning, spb_attr *attr, const spb_term *term, spb_str rest) {
     switch ((spb_role)term->role) {
     case SPB_ROLE_RENAME:
@@ -133,7 +146,7 @@ static bool apply_term(spb_gleaning *gleaning, spb_attr *attr, const spb_term *t
     return true;
 }
 
-/* Frameworks wrote their own names in gen_ai.system, which are no providers. */
+/* Frameworks write their own names where the provider belongs. */
 static bool names_a_framework(const spb_attr *attr) {
     return spb_word_in(spb_text(&attr->value),
                        "gcp.vertex.agent|langchain|langgraph|llamaindex|llama_index|crewai|"
@@ -183,9 +196,14 @@ static bool glean_attr(spb_gleaning *gleaning, spb_attr *attr) {
 void spb_glean_span(spb_gleaning *gleaning) {
     spb_attrs *attrs = &gleaning->span->attrs;
     uint32_t kept = 0;
-    for (uint32_t i = 0; i < attrs->count; i++)
-        if (attrs->items[i].key && !spb_is_missing(&attrs->items[i].value))
-            spb_note_key(gleaning, attrs->items[i].key);
+    for (uint32_t i = 0; i < attrs->count; i++) {
+        spb_attr *attr = &attrs->items[i];
+        if (attr->key == SPB_KEY_PROVIDER && attr->class == SPB_FOREIGN && !gleaning->ours &&
+            names_a_framework(attr))
+            keep(attr);
+        if (attr->key && !spb_is_missing(&attr->value))
+            spb_note_key(gleaning, attr->key);
+    }
     for (uint32_t i = 0; i < attrs->count; i++)
         if (glean_attr(gleaning, &attrs->items[i]))
             attrs->items[kept++] = attrs->items[i];

@@ -1,5 +1,5 @@
 /* The two steps of translating one span: its attributes are read one by one, and then what they say
- * together is added. For vocabulary.c alone. */
+ * together is added. For vocabulary.c and its helpers. */
 #ifndef SPB_GENAI_GLEANING_H
 #define SPB_GENAI_GLEANING_H
 
@@ -31,6 +31,15 @@ static inline bool spb_gleaned(const spb_gleaning *gleaning, spb_key key) {
 static inline void spb_note_key(spb_gleaning *gleaning, spb_key key) {
     gleaning->present[key / 64] |= UINT64_C(1) << (key % 64);
 }
+
+/* An attribute that is no key of ours and is still as its source wrote it, or NULL. */
+spb_attr *spb_unread_attr(const spb_attrs *attrs, spb_str name);
+
+/* Moves an event's attribute into a slot of the span, if that is free. */
+void spb_take_payload(spb_gleaning *gleaning, spb_event *event, spb_attr *attr, spb_slot slot);
+
+/* Reads a span of Monocle's, whose meaning is in no single attribute. Leaves any other alone. */
+void spb_glean_monocle(spb_gleaning *gleaning);
 
 /* Translates what can be translated alone, in place, and takes the rest into the gleaning. */
 void spb_glean_span(spb_gleaning *gleaning);

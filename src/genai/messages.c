@@ -261,6 +261,17 @@ static void take_request_fields(conversation *chat, spb_object *request) {
         spb_push_item(chat->arena, &state->tools, *spb_item(spb_place(request, tools), i));
 }
 
+/* Google's SDK has the instructions and the tools in `config`. */
+static void take_request(conversation *chat, spb_object *request) {
+    spb_object config = {spb_get(request->map, "config"), 0};
+    take_request_fields(chat, request);
+    if (config.map->type != SPB_MAP || !spb_has(request->map, "contents"))
+        return;
+    spb_place(request, config.map);
+    take_request_fields(chat, &config);
+    spb_leave_rest(chat->state, &config);
+}
+
 /* An agent's state holds the whole history, of which only the end is its answer. */
 static const spb_value *last_message(conversation *chat, const spb_value *history) {
     if (spb_item_count(history) < 2)
@@ -303,7 +314,7 @@ static bool add_if_wrapper(conversation *chat, const spb_value *source, int dept
     if (chat->output)
         spb_take(&object, "index");
     else
-        take_request_fields(chat, &object);
+        take_request(chat, &object);
     spb_leave_rest(chat->state, &object);
     return true;
 }

@@ -111,6 +111,35 @@ static void take_message(spb_gleaning *gleaning, const spb_event *event, spb_str
                   spb_built_map(&members));
 }
 
+/* Pydantic AI's first instrumentation wrote the events as one attribute of JSON text. */
+static void take_listed_messages(spb_gleaning *gleaning) {
+    spb_attr *listed = spb_unread_attr(&gleaning->span->attrs, SPB_STR("events"));
+    if (!listed)
+        return;
+    spb_value list = spb_json_unwrap(&gleaning->work->json, gleaning->arena, &listed->value);
+    for (uint32_t i = 0; i < spb_item_count(&list) || !i; i++)
+        if (!role_of_event(spb_text(spb_get(spb_item(&list, i), "event.name"))).len)
+            return;
+    for (uint32_t i = 0; i < list.count; i++) {
+        const spb_value *item = spb_item(&list, i);
+        spb_event event = {.name = spb_text(spb_get(item, "event.name"))};
+        for (uint32_t k = 0; k < item->count; k++)
+            spb_add_site(gleaning->arena, &event.attrs, item->as.members[k].key, SPB_CONTENT,
+                         spb_child(item, k));
+        take_message(gleaning, &event, role_of_event(event.name));
+    }
+    spb_attrs_remove(&gleaning->span->attrs, listed);
+}
+
+/* On a tool's span, Strands writes the arguments as a tool's message and the result as a choice. */
+static void take_tool_payload(spb_gleaning *gleaning, spb_event *event) {
+    if (spb_word_in(event->name, "gen_ai.tool.message"))
+        spb_take_payload(gleaning, event, spb_unread_attr(&event->attrs, SPB_STR("content")), SPB_SLOT_INPUT);
+    else if (spb_word_in(event->name, "gen_ai.choice"))
+        spb_take_payload(gleaning, event, spb_unread_attr(&event->attrs, SPB_STR("message")),
+                         SPB_SLOT_OUTPUT);
+}
+
 /* Moves the content that an event carries on the span's behalf to the span, to be gleaned there. */
 static void hoist_content(spb_arena *arena, spb_span *span, spb_event *event) {
     uint32_t kept = 0;
@@ -144,10 +173,13 @@ static void translate_events(spb_gleaning *gleaning) {
             take_message(gleaning, event, role);
             continue;
         }
+        if (role.len && !gleaning->ours)
+            take_tool_payload(gleaning, event);
         bool of_gen_ai = spb_str_starts(event->name, SPB_STR("gen_ai.")) && !spb_is_evaluation(event);
         if (event->attrs.count && spb_str_starts(event->name, SPB_STR("gen_ai.content.")))
             hoist_content(gleaning->arena, span, event);
-        spb_glean_attrs(gleaning->work, &event->attrs, of_gen_ai || spb_word_in(event->name, "new_token"));
+        spb_glean_attrs(gleaning->work, &event->attrs,
+                        of_gen_ai || spb_word_in(event->name, "new_token|data.input|data.output"));
         guard_event_name(gleaning->arena, event);
         span->events[kept++] = *event;
     }
@@ -186,6 +218,10 @@ static void translate_span(spb_workspace *work, spb_span *span) {
                              .usage = SPB_NO_USAGE};
     if (span->emitter && spb_str_eq(span->emitter->scope_schema_url, spb_schema_url(SPB_SEMCONV_GENAI_0_1)))
         undo_revision(span);
+    if (span->llm && !gleaning.ours) {
+        spb_glean_monocle(&gleaning);
+        take_listed_messages(&gleaning);
+    }
     translate_events(&gleaning);
     for (uint32_t i = 0; i < span->link_count; i++)
         spb_glean_attrs(work, &span->links[i].attrs, false);

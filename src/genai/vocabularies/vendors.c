@@ -13,7 +13,7 @@ static const spb_term adk[] = {
 };
 const spb_vocabulary spb_adk_terms = SPB_VOCABULARY("gcp.vertex.agent.", adk);
 
-/* Pydantic AI, LiveKit, Braintrust, Laminar, Spring AI, CrewAI and Haystack. */
+/* Pydantic AI, LiveKit, Braintrust, Laminar, Spring AI, CrewAI, Haystack, any-agent and Monocle. */
 static const spb_term vendor[] = {
     SPB_TERM("pydantic_ai.all_messages", CONTENT, 0),
     SPB_TERM("all_messages_events", CONTENT, 0),
@@ -45,5 +45,9 @@ static const spb_term vendor[] = {
     SPB_TERM("haystack.component.output", CONTENT, 0),
     SPB_TERM("haystack.pipeline.input_data", CONTENT, 0),
     SPB_TERM("haystack.pipeline.output_data", CONTENT, 0),
+    SPB_TERM("genai.input.messages", PAYLOAD, SPB_SLOT_INPUT),
+    SPB_TERM("genai.output", PAYLOAD, SPB_SLOT_OUTPUT),
+    SPB_TERM("monocle_apptrace.version", KEEP, 0),
+    SPB_TERM("entity.1.type", KEEP, 0),
 };
 const spb_vocabulary spb_vendor_terms = SPB_VOCABULARY("", vendor);
