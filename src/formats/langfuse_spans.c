@@ -84,51 +84,26 @@ static int64_t time_of(const spb_value *value) {
     return time;
 }
 
-static void raise_to(int64_t *count, int64_t number) {
-    *count = number > *count ? number : *count;
+/* The attributes of the OpenTelemetry span behind an observation are nested, or flat in batch exports. */
+#define original(metadata, group, name) \
+    spb_either(spb_exactly(spb_exactly((metadata), group), name), spb_exactly((metadata), group "." name))
+
+/* The input tokens of the span behind an observation, where those are sure to include cached ones. */
+static int64_t original_input(const spb_value *metadata, spb_str model) {
+    int64_t tokens = -1;
+    if (!spb_str_icontains(model, SPB_STR("claude")))
+        spb_as_int(spb_either(original(metadata, "attributes", "gen_ai.usage.input_tokens"),
+                              original(metadata, "attributes", "llm.token_count.prompt")),
+                   &tokens);
+    return tokens;
 }
 
-/* Langfuse means each key of usageDetails as a bucket of its own, so `input` leaves out what is cached and
- * `output` what is under output_*. Not every SDK subtracted, which a total that lacks the buckets shows. */
-static void add_buckets(const spb_value *details, spb_usage *usage) {
-    int64_t *n = usage->n, more_input = 0, more_output = 0, number;
-    for (uint32_t i = 0; i < details->count; i++) {
-        spb_str key = details->as.members[i].key;
-        if (key.len <= sizeof "output" || !spb_as_int(spb_child(details, i), &number) || number < 0)
-            continue;
-        bool medium = spb_str_icontains(key, SPB_STR("audio")) || spb_str_icontains(key, SPB_STR("image")),
-             reasoning = spb_str_icontains(key, SPB_STR("reasoning")),
-             written = spb_str_icontains(key, SPB_STR("creat")) || spb_str_icontains(key, SPB_STR("write"));
-        if (spb_str_icontains(key, SPB_STR("cache")) && !spb_str_icontains(key, SPB_STR("miss")))
-            raise_to(&n[written ? SPB_USED_CACHE_CREATION : SPB_USED_CACHE_READ], number);
-        else if (medium && spb_str_starts(key, SPB_STR("input_")))
-            more_input = spb_add_capped(more_input, number);
-        else if ((medium || reasoning) && spb_str_starts(key, SPB_STR("output_")))
-            more_output = spb_add_capped(more_output, number);
-        if (reasoning)
-            raise_to(&n[SPB_USED_REASONING], number);
-    }
-    if (n[SPB_USED_INPUT] < 0 || n[SPB_USED_OUTPUT] < 0 || !spb_has(details, "input"))
-        return;
-    for (int count = SPB_USED_CACHE_READ; count <= SPB_USED_CACHE_CREATION; count++)
-        more_input = spb_add_capped(more_input, n[count] > 0 ? n[count] : 0);
-    int64_t beyond = n[SPB_USED_TOTAL] < 0
-                         ? -1
-                         : n[SPB_USED_TOTAL] - spb_add_capped(n[SPB_USED_INPUT], n[SPB_USED_OUTPUT]);
-    bool input_whole =
-        (beyond == 0 || (beyond == more_output && beyond != more_input)) && more_input <= n[SPB_USED_INPUT];
-    bool output_whole = (beyond == 0 || beyond == more_input) && more_output <= n[SPB_USED_OUTPUT];
-    n[SPB_USED_INPUT] = spb_add_capped(n[SPB_USED_INPUT], input_whole ? 0 : more_input);
-    n[SPB_USED_OUTPUT] = spb_add_capped(n[SPB_USED_OUTPUT], output_whole ? 0 : more_output);
-    n[SPB_USED_TOTAL] = -1;
-    usage->cache_apart = false;
-}
-
-static spb_usage usage_of(finishing *state, const spb_value **fields) {
+static spb_usage usage_of(finishing *state, const spb_value **fields, const spb_value *metadata,
+                          spb_str model) {
     spb_value details = spb_json_unwrap(&state->work->json, state->arena, fields[USAGE_DETAILS]);
     spb_usage usage = spb_usage_from(&details);
     if (spb_member_count(&details)) {
-        add_buckets(&details, &usage);
+        spb_add_langfuse_buckets(&details, original_input(metadata, model), &usage);
         return usage;
     }
     spb_str unit = spb_text(spb_either(spb_get(fields[USAGE], "unit"), fields[UNIT]));
@@ -150,10 +125,6 @@ static const spb_value *cost_of(const spb_value **fields) {
             return places[i];
     return &spb_null;
 }
-
-/* The attributes of the OpenTelemetry span behind an observation are nested, or flat in batch exports. */
-#define original(metadata, group, name) \
-    spb_either(spb_exactly(spb_exactly((metadata), group), name), spb_exactly((metadata), group "." name))
 
 static spb_str provider_of_model(spb_str model) {
     static const struct {
@@ -246,6 +217,33 @@ static void describe_level(spb_arena *arena, spb_span *span, const spb_value **f
     spb_add_unknown(arena, &span->attrs, SPB_STR("status_message"), fields[STATUS_MESSAGE]);
 }
 
+/* Downloads encode input and output as JSON once or twice, plain text too. */
+static spb_value unquoted(finishing *state, spb_value value) {
+    spb_value inner;
+    spb_error ignored;
+    for (int times = 0; times < 2 && spb_str_starts(spb_text(&value), SPB_STR("\"")); times++)
+        if (!spb_str_starts(spb_text(&value), SPB_STR("\"{")) &&
+            spb_json_parse(&state->work->json, state->arena, spb_text(&value), &inner, &ignored) == SPB_OK)
+            value = inner;
+    return value;
+}
+
+/* Spans that came as OpenTelemetry name their tool in an attribute, and were not always typed. */
+static spb_str original_tool(const spb_value *metadata) {
+    return spb_identifier(spb_either(original(metadata, "attributes", "gen_ai.tool.name"),
+                                     spb_either(original(metadata, "attributes", "tool.name"),
+                                                original(metadata, "attributes", "ai.toolCall.name"))));
+}
+
+static void set_operation(spb_arena *arena, spb_span *span, spb_operation operation, spb_str tool) {
+    if (!tool.len) {
+        spb_set_named_operation(arena, span, operation);
+        return;
+    }
+    spb_set_operation(arena, span, operation);
+    spb_add_text(arena, &span->attrs, SPB_KEY_TOOL_NAME, tool);
+}
+
 static void add_observation(finishing *state, const spb_merged *merged) {
     spb_arena *arena = state->arena;
     const spb_value *fields[FIELD_COUNT];
@@ -264,9 +262,12 @@ static void add_observation(finishing *state, const spb_merged *merged) {
     span->end = time_of(fields[END]);
     spb_value metadata = spb_json_unwrap(&state->work->json, arena, fields[METADATA]),
               parameters = spb_json_unwrap(&state->work->json, arena, fields[PARAMETERS]);
-    spb_usage usage = usage_of(state, fields);
-    spb_operation operation = operation_of(state, type, merged->id, model.len, usage.n[SPB_USED_INPUT] > 0);
-    spb_set_named_operation(arena, span, operation);
+    spb_usage usage = usage_of(state, fields, &metadata, model);
+    spb_str tool = spb_word_in(type, "span|tool") ? original_tool(&metadata) : SPB_STR("");
+    spb_operation operation =
+        tool.len ? SPB_OP_TOOL
+                 : operation_of(state, type, merged->id, model.len, usage.n[SPB_USED_INPUT] > 0);
+    set_operation(arena, span, operation, tool);
     if (operation == SPB_OP_CHAT || model.len)
         describe_model_call(state, span, fields, &metadata, model);
     if (!operation && spb_word_in(type, SPB_LANGFUSE_TYPES))
@@ -279,22 +280,12 @@ static void add_observation(finishing *state, const spb_merged *merged) {
     describe_level(arena, span, fields);
     spb_add_parameters(arena, span, SPB_STR("model_parameters"), &parameters);
     describe_common(state, span, fields, &metadata);
-    spb_add_input_output(arena, span, operation, fields[INPUT], fields[OUTPUT]);
+    spb_value input = unquoted(state, *fields[INPUT]), output = unquoted(state, *fields[OUTPUT]);
+    spb_add_input_output(arena, span, operation, &input, &output);
     if (others)
         spb_add_unpicked(arena, &span->attrs, &merged->record, fields, FIELD_COUNT);
     if (!state->trace_name.len)
         state->trace_name = spb_as_text(arena, fields[TRACE_NAME]);
-}
-
-/* Downloads encode a trace's input and output as JSON once or twice, plain text too. */
-static spb_value unquoted(finishing *state, spb_value value) {
-    spb_value inner;
-    spb_error ignored;
-    for (int times = 0; times < 2 && spb_str_starts(spb_text(&value), SPB_STR("\"")); times++)
-        if (!spb_str_starts(spb_text(&value), SPB_STR("\"{")) &&
-            spb_json_parse(&state->work->json, state->arena, spb_text(&value), &inner, &ignored) == SPB_OK)
-            value = inner;
-    return value;
 }
 
 static void add_root(finishing *state) {

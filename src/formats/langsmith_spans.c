@@ -281,6 +281,20 @@ static void add_feedback_stats(spb_arena *arena, spb_span *span, const spb_value
     spb_add_unknown(arena, &span->attrs, field_names[FEEDBACK_STATS], stats);
 }
 
+/* The tables of a bulk export hold each structured field as JSON text. */
+static void decode_columns(spb_workspace *work, run *self) {
+    static const int columns[] = {INPUTS,         OUTPUTS,           EXTRA, EVENTS, FEEDBACK_STATS,
+                                  PROMPT_DETAILS, COMPLETION_DETAILS};
+    for (size_t i = 0; i < SPB_COUNT(columns); i++) {
+        const spb_value **field = &self->fields[columns[i]];
+        spb_value *decoded = (*field)->type == SPB_STRING ? SPB_NEW(self->arena, spb_value) : NULL;
+        if (decoded) {
+            *decoded = spb_json_unwrap(&work->json, self->arena, *field);
+            *field = decoded;
+        }
+    }
+}
+
 void spb_finish_langsmith(spb_workspace *work, spb_trace *trace) {
     spb_arena *arena = &work->arena;
     spb_merged *merged, *feedback;
@@ -296,11 +310,13 @@ void spb_finish_langsmith(spb_workspace *work, spb_trace *trace) {
     for (uint32_t i = 0; i < count; i++) {
         run self = {.arena = arena, .span = spb_add_merged_span(arena, trace, &merged[i])};
         uint32_t others = spb_pick(&merged[i].record, field_names, FIELD_COUNT, self.fields);
+        run picked = self;
+        decode_columns(work, &self);
         self.metadata = spb_get(self.fields[EXTRA], "metadata");
         place(&self, trace);
         describe_run(&self, has_model);
         if (others)
-            spb_add_unpicked(arena, &self.span->attrs, &merged[i].record, self.fields, FIELD_COUNT);
+            spb_add_unpicked(arena, &self.span->attrs, &merged[i].record, picked.fields, FIELD_COUNT);
         stats[i] = self.fields[FEEDBACK_STATS];
         project = project.len ? project : spb_as_text(arena, self.fields[PROJECT]);
     }

@@ -86,6 +86,8 @@ static void describe(spb_arena *arena, spb_span *span, const spb_value *source) 
     /* Task and turn spans are custom ones that repeat their children's usage. */
     const spb_value *custom = operation ? &spb_null : spb_get(source, "data"),
                     *counts = spb_has(custom, "sdk_span_type") ? spb_get(custom, "usage") : data[USAGE];
+    if (!counts->count && operation == SPB_OP_CHAT) /* JavaScript's generations hold the whole response. */
+        counts = spb_get(spb_item(data[OUTPUT], 0), "usage");
     if (counts->count) {
         spb_usage usage = spb_usage_from(counts);
         spb_add_known_usage(arena, span, &usage);

@@ -11,7 +11,7 @@ const spb_key spb_count_keys[SPB_USED_TOTAL] = {SPB_KEY_INPUT_TOKENS, SPB_KEY_OU
 enum {
     BESIDE_INPUT = 1,  /* Anthropic's and Bedrock's names for cached tokens. */
     BESIDE_OUTPUT = 4, /* Gemini counts thoughts beside the answer. */
-    WHOLE_PROMPT = 2   /* OpenAI's name for the input, which gateways keep inclusive for every provider. */
+    WHOLE_PROMPT = 2 /* OpenAI's names, under which gateways and agents count inclusively for any provider. */
 };
 
 static const struct {
@@ -31,7 +31,7 @@ static const struct {
     {SPB_STR_INIT("cache_read_input_tokens"), SPB_USED_CACHE_READ, BESIDE_INPUT},
     {SPB_STR_INIT("cache_creation_input_tokens"), SPB_USED_CACHE_CREATION, BESIDE_INPUT},
     {SPB_STR_INIT("cache_write_input_tokens"), SPB_USED_CACHE_CREATION, BESIDE_INPUT},
-    {SPB_STR_INIT("cached_input_tokens"), SPB_USED_CACHE_READ, 0},
+    {SPB_STR_INIT("cached_input_tokens"), SPB_USED_CACHE_READ, WHOLE_PROMPT},
     {SPB_STR_INIT("cache_read_tokens"), SPB_USED_CACHE_READ, 0},
     {SPB_STR_INIT("cache_write_tokens"), SPB_USED_CACHE_CREATION, 0},
     {SPB_STR_INIT("prompt_cache_hit_tokens"), SPB_USED_CACHE_READ, 0},

@@ -156,3 +156,22 @@ def test_respelled_times_and_numbers_leave_the_ids_alone(convert):
     metrics = ACT["metrics"] | {"prompt_tokens": "30"}
     respelled = ACT | {"timestamp": "2026-03-04 10:15:03+01:00", "metrics": metrics}
     assert convert(trajectory(ASK, respelled)) == convert(trajectory(ASK, ACT))
+
+
+def test_a_turn_counts_cached_tokens_within_its_input(convert):
+    counts = {
+        "input_tokens": 30,
+        "output_tokens": 4,
+        "cached_input_tokens": 20,
+        "cache_write_input_tokens": 0,
+    }
+    turn = agents_span(
+        2, {"type": "custom", "name": "turn", "data": {"sdk_span_type": "turn", "usage": counts}}
+    )
+    response = {"choices": [], "usage": {"prompt_tokens": 30, "completion_tokens": 4}}
+    call = agents_span(
+        3, {"type": "generation", "model": "gpt-4o", "output": [response]}, parent_id=turn["id"]
+    )
+    assert tokens(convert(json.dumps(turn))) == (30, 4)
+    spans = convert(json.dumps([turn, call]))
+    assert tokens(spans) == tokens([otlp.named(spans, "chat gpt-4o")]) == (30, 4)

@@ -269,3 +269,38 @@ def test_a_traces_text_loses_the_quotes_of_its_encoding(convert):
     record = langfuse_trace(input=json.dumps("when?"), output=json.dumps(json.dumps("soon")))
     (root,) = convert(record, CAPTURE)
     assert (root.attributes["site.input"], root.attributes["site.output"]) == ("when?", "soon")
+
+
+@pytest.mark.parametrize(
+    ("details", "counted", "expected"),
+    [
+        ({"input_cache_creation_5m": 100, "input_cache_creation_1h": 200}, None, (350, 4)),
+        (
+            {"input_cache_creation": 30, "input_cache_creation_5m": 10, "input_cache_creation_1h": 20},
+            None,
+            (80, 4),
+        ),
+        ({"input_priority": 7, "output_priority": 2, "total": 63}, None, (57, 6)),
+        ({"input_priority": 50, "output_priority": 4, "total": 54}, None, (50, 4)),
+        ({"prompt_details.cache_read": 20, "total": 74}, "50", (50, 4)),
+        ({"input_cached_tokens": 20, "total": 74}, "70", (70, 4)),
+    ],
+)
+def test_each_bucket_of_usage_counts_once(convert, details, counted, expected):
+    call = observation(
+        usageDetails={"input": 50, "output": 4} | details,
+        metadata={"attributes": {"llm.token_count.prompt": counted}},
+    )
+    assert tokens(convert(lines(call))) == expected
+
+
+def test_an_untyped_span_of_a_tool_is_a_tool_call_with_its_text_decoded(convert):
+    step = observation(
+        type="SPAN",
+        name="running tool: tide",
+        model=None,
+        output=json.dumps("low\nat noon"),
+        metadata={"attributes.gen_ai.tool.name": "tide"},
+    )
+    tool = otlp.named(convert(lines(step), CAPTURE), "execute_tool tide")
+    assert tool.attributes["gen_ai.tool.call.result"] == "low\nat noon"

@@ -30,6 +30,10 @@ CONTAINERS = {
     "flat": [CALL, run()],
     "nested": [run(child_runs=[BARE_CALL])],
     "nested and flat": [run(child_runs=[CALL]), CALL],
+    "table": [
+        {key: json.dumps(value) if isinstance(value, dict) else value for key, value in CALL.items()},
+        run(),
+    ],
     "query": [{"runs": [run(), CALL], "cursors": {}}],
     "rolled up": [run(prompt_tokens=30, completion_tokens=4), CALL],
     "batch": [{"post": [run(), POST], "patch": [PATCH | {"extra": {"metadata": {"late": 1}}}]}],
