@@ -5,7 +5,7 @@
 #include "genai/operations.h"
 #include "genai/providers.h"
 #include "genai/request.h"
-#include "model/coerce.h"
+#include "genai/translation.h"
 
 static const spb_value *slot_value(const spb_gleaning *gleaning, spb_slot slot) {
     return &gleaning->slots[slot].value;
@@ -101,6 +101,35 @@ static void conclude_parameters(spb_gleaning *gleaning) {
     fill(gleaning, SPB_KEY_REQUEST_MODEL, asked);
 }
 
+/* The provider's own usage, in the response that the span holds. */
+static spb_usage usage_in_response(const spb_gleaning *gleaning) {
+    spb_value response = slot_object(gleaning, SPB_SLOT_OUTPUT);
+    const spb_value *generation = spb_item(spb_item(spb_get(&response, "generations"), 0), 0),
+                    *usage = spb_peek(&response, "usage|usage_metadata");
+    usage = spb_either(usage, spb_peek(spb_get(&response, "llm_output"), "token_usage|usage"));
+    return spb_usage_from(spb_either(usage, spb_get(spb_get(generation, "message"), "usage_metadata")));
+}
+
+static void fill_model(spb_gleaning *gleaning, spb_key key, spb_slot slot) {
+    spb_value payload = slot_object(gleaning, slot);
+    const spb_value *model = spb_either(spb_peek(&payload, "model|model_version"),
+                                        spb_get(spb_get(&payload, "llm_output"), "model_name"));
+    spb_str name = spb_text(model);
+    if (name.len && spb_is_plain_name(name) && !memchr(name.ptr, ' ', name.len))
+        fill(gleaning, key, model);
+}
+
+/* MLflow 2 and hand-written spans name the model only in the request and the response. */
+static void conclude_model(spb_gleaning *gleaning, spb_operation operation) {
+    if (spb_gleaned(gleaning, SPB_KEY_REQUEST_MODEL) ||
+        (!spb_is_inference(operation) && operation != SPB_OP_EMBEDDINGS))
+        return;
+    fill_model(gleaning, SPB_KEY_REQUEST_MODEL, SPB_SLOT_INPUT);
+    /* An application's own answer may have a `model` too, but has no usage. */
+    if (usage_in_response(gleaning).n[SPB_USED_INPUT] >= 0)
+        fill_model(gleaning, SPB_KEY_RESPONSE_MODEL, SPB_SLOT_OUTPUT);
+}
+
 static void conclude_provider(spb_gleaning *gleaning) {
     spb_attrs *attrs = &gleaning->span->attrs;
     spb_attr *model = spb_gleaned(gleaning, SPB_KEY_PROVIDER) ? NULL : spb_find(attrs, SPB_KEY_REQUEST_MODEL);
@@ -110,12 +139,6 @@ static void conclude_provider(spb_gleaning *gleaning) {
     spb_split_model_id(spb_text(&model->value), &provider, &name);
     model->value = spb_string(name);
     spb_add_text(gleaning->arena, attrs, SPB_KEY_PROVIDER, provider);
-}
-
-/* The provider's own usage, in the response that the span holds. */
-static spb_usage usage_in_response(const spb_gleaning *gleaning) {
-    spb_value response = slot_object(gleaning, SPB_SLOT_OUTPUT);
-    return spb_usage_from(spb_either(spb_get(&response, "usage"), spb_get(&response, "usage_metadata")));
 }
 
 /* Some instrumentors copy Anthropic's counts and some add them up, under the same names. */
@@ -274,6 +297,7 @@ void spb_conclude(spb_gleaning *gleaning) {
         fill(gleaning, gleaning->implied[i].key, &gleaning->implied[i].value);
     spb_operation operation = conclude_operation(gleaning);
     conclude_parameters(gleaning);
+    conclude_model(gleaning, operation);
     conclude_provider(gleaning);
     conclude_usage(gleaning, operation);
     conclude_measures(gleaning);

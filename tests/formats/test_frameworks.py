@@ -78,6 +78,20 @@ CASES = {
         {},
         CHAT | {"gen_ai.provider.name": "aws.bedrock", "gen_ai.system_instructions": PARTS},
     ),
+    "mlflow 2": (
+        {
+            "mlflow.spanType": '"CHAT_MODEL"',
+            "mlflow.spanInputs": json.dumps({"model": "small-1", "messages": ASKED}),
+            "mlflow.spanOutputs": json.dumps(
+                {
+                    "generations": [[{"text": SECRET, "generation_info": None}]],
+                    "llm_output": {"model_name": "small-1-b", "token_usage": {"prompt_tokens": 30}},
+                }
+            ),
+        },
+        {},
+        CHAT | MESSAGES | {"gen_ai.response.model": "small-1-b", "gen_ai.usage.input_tokens": 30},
+    ),
     "any-agent": (CHAT | {"genai.output": SECRET}, {}, {"gen_ai.output.messages": ANSWERED}),
     "flattened": (TOOL | {"tool.parameters.city": SECRET}, {}, {"site.tool.parameters.city": SECRET}),
 }
