@@ -51,6 +51,10 @@ static spb_status check_call(spb_error *error) {
     if (options.print ? cli_settings.export.endpoint != NULL : !has_endpoint())
         return spb_fail(error, SPB_ERR_CONFIG,
                         "give one of --endpoint URL, to forward traces, and --print, to draw them here");
+    if (cli_settings.policy.shift_to)
+        return spb_fail(error, SPB_ERR_CONFIG,
+                        "--shift-to would end every live trace at one moment, so serve does not take it; "
+                        "`spanbridge send --shift-to now` moves old traces to the present");
     if (options.max_body > LARGEST_BODY || options.max_connections > INT32_MAX ||
         options.connection_timeout > SPB_DAY)
         return spb_fail(

@@ -10,6 +10,7 @@
 #include "base/utf8.h"
 #include "formats/step_line.h"
 #include "otlp/wire.h"
+#include "pipeline/source.h"
 #include "serve/intake.h"
 
 enum {
@@ -17,7 +18,8 @@ enum {
     LEAST_BODY_MEMORY = 32 << 20,
     LARGEST_RESERVATION = 1 << 20,
     GZIP_OR_ZLIB = 15 + 32,
-    INFLATED_AT_ONCE = 32 << 10
+    INFLATED_AT_ONCE = 32 << 10,
+    MEMBER_HEADER_SIZE = 512 /* As in tar, so that empty members count. */
 };
 
 static const char *const route_names[] = {"OTLP request", "OTLP request", "/v1/records", "/v1/feedback"};
@@ -114,7 +116,34 @@ static void read_otlp(serve_intake *intake, serve_request *request) {
     serve_intake_read(intake, &record, spb_format_named(SPB_STR("otlp")), true);
 }
 
-/* The body may be an archive, so the limit is applied again to what comes out of it. */
+/* The body may be an archive. This pass keeps nothing, so a bomb is refused before it takes any memory, and
+ * members that the reading would pass over count too. Damage is left for the reading to report. */
+static void check_unpacked_size(serve_bridge *bridge, serve_request *request) {
+    atomic_int_fast64_t consumed = 0;
+    spb_unpacker *unpacker = spb_unpacker_new(&consumed);
+    spb_member_stream member;
+    spb_error error;
+    char piece[INFLATED_AT_ONCE];
+    uint64_t size = 0;
+    spb_status status = unpacker ? SPB_OK : SPB_ERR_MEMORY;
+    if (unpacker)
+        spb_unpacker_start(unpacker,
+                           &(spb_raw_input){.name = "", .fd = -1, .bytes = spb_buffer_view(&request->body)});
+    while (status != SPB_ERR_MEMORY && request->code == SERVE_OK) {
+        status = spb_unpacker_next(unpacker, &member, &error);
+        if (!member.name)
+            break;
+        size += member.in_archive ? MEMBER_HEADER_SIZE : 0;
+        for (size_t got = 1; got && status == SPB_OK && request->code == SERVE_OK;) {
+            status = spb_unpacker_read(unpacker, piece, sizeof piece, &got, &error);
+            check_size(bridge, request, size += got);
+        }
+    }
+    if (status == SPB_ERR_MEMORY)
+        serve_refuse(bridge, request, SERVE_UNAVAILABLE, "out of memory");
+    spb_unpacker_free(unpacker);
+}
+
 static void read_records(serve_intake *intake, serve_request *request) {
     spb_raw_input input = {.name = route_names[request->route],
                            .fd = -1,
@@ -123,19 +152,13 @@ static void read_records(serve_intake *intake, serve_request *request) {
     spb_source *source = spb_source_new(&(spb_source_options){.input = &input});
     spb_chunk chunk = {0};
     spb_counters of_files = {0};
-    uint64_t size = 0;
     if (!source)
         (void)spb_fail_memory(&intake->failure);
-    while (!chunk.last && request->code == SERVE_OK && intake->failure.status == SPB_OK &&
-           spb_source_fill(source, &chunk, &of_files, &intake->failure) == SPB_OK) {
-        for (uint32_t i = 0; i < chunk.count && request->code == SERVE_OK; i++) {
-            size += chunk.records[i].kind == SPB_RECORD_FAULT ? 0 : chunk.records[i].text.len;
-            check_size(intake->bridge, request, size);
-            if (request->code == SERVE_OK)
-                serve_intake_read(intake, &chunk.records[i],
-                                  request->route == SERVE_FEEDBACK ? &spb_feedback_format : NULL, false);
-        }
-    }
+    while (!chunk.last && intake->failure.status == SPB_OK &&
+           spb_source_fill(source, &chunk, &of_files, &intake->failure) == SPB_OK)
+        for (uint32_t i = 0; i < chunk.count; i++)
+            serve_intake_read(intake, &chunk.records[i],
+                              request->route == SERVE_FEEDBACK ? &spb_feedback_format : NULL, false);
     spb_chunk_free(&chunk);
     spb_source_free(source);
 }
@@ -167,11 +190,12 @@ void serve_request_finish(serve_bridge *bridge, serve_request *request) {
                            spb_str_starts(spb_buffer_view(&request->body), SPB_STR("\x1F\x8B"));
     if (request->code == SERVE_OK && request->compressed && request->body.len)
         inflate_body(bridge, request);
+    if (request->code == SERVE_OK && request->route > SERVE_OTLP_JSON && request->body.len)
+        check_unpacked_size(bridge, request);
     if (request->code == SERVE_OK && (request->body.len || request->route == SERVE_FEEDBACK)) {
         serve_intake *intake = serve_intake_take(bridge);
         (request->route <= SERVE_OTLP_JSON ? read_otlp : read_records)(intake, request);
-        if (request->code == SERVE_OK)
-            commit(intake, request);
+        commit(intake, request);
         serve_intake_return(intake);
     }
     serve_request_free(bridge, request);

@@ -2,8 +2,12 @@
 
 import gzip
 import http.client
+import io
 import socket
 import ssl
+import subprocess
+import tarfile
+import zipfile
 from contextlib import ExitStack, closing
 
 import grpc
@@ -26,6 +30,7 @@ def refusal_of(bridge, body, **options):
     ("flags", "advice"),
     [
         ([*ONLY_HTTP, "0"], "--print"),
+        (["--print", *ONLY_HTTP, "0", "--shift-to", "now"], "spanbridge send --shift-to"),
         (["--print", *ONLY_HTTP, "0.0.0.0:0"], "--token-file"),
         (["--print", "--listen-http", "off", "--listen-grpc", "[::]:0"], "--token-file"),
         (["--print", *ONLY_HTTP, "off"], "nothing to do"),
@@ -133,6 +138,46 @@ def test_size_is_limited_before_and_after_inflating(serve):
     assert refusal_of(bridge, large, compression=grpc.Compression.Gzip) == "RESOURCE_EXHAUSTED"
     assert bridge.metric("spans_read_total") == 0
     assert bridge.export(SPAN).status == 200
+
+
+def zstd(data):
+    return subprocess.run(["zstd", "-c"], input=data, capture_output=True, check=True).stdout
+
+
+def zipped(*members):
+    out = io.BytesIO()
+    with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as archive:
+        for number, data in enumerate(members):
+            archive.writestr(f"part-{number}", data)
+    return out.getvalue()
+
+
+def tarred(*members):
+    out = io.BytesIO()
+    with tarfile.open(fileobj=out, mode="w") as archive:
+        for number, data in enumerate(members):
+            entry = tarfile.TarInfo(f"part-{number}")
+            entry.size = len(data)
+            archive.addfile(entry, io.BytesIO(data))
+    return out.getvalue()
+
+
+def test_all_that_an_archive_holds_counts_toward_the_limit(serve, backend):
+    bridge, good, blank = serve("--max-body-size", "64KiB"), otlp_request(SPAN), b"\n" * 40_000
+    too_large = [
+        zstd(b"{}" + 2 * blank),
+        zipped(good, blank, blank),
+        zipped(good, b"no record " * 8000),
+        tarred(good, gzip.compress(blank), zstd(blank)),
+        zstd(tarred(good, *[b""] * 200)),
+    ]
+    assert max(map(len, too_large)) < 20_000
+    assert [bridge.ask("POST", "/v1/records", body).status for body in too_large] == [413] * 5
+    assert bridge.metric("spans_read_total") == 0
+    for body in (zstd(good), zipped(good, blank), zstd(tarred(good, blank))):
+        assert bridge.ask("POST", "/v1/records", body).status == 200
+    assert len(arrived(backend, 3)) == 3
+    assert bridge.ask("POST", "/v1/records", zstd(good)[:-8]).status == 400
 
 
 def test_unfinished_bodies_share_one_budget(serve):
