@@ -11,6 +11,10 @@
 #define LINGER (100 * SPB_MILLISECOND)
 #define RETRY_PAUSE (500 * SPB_MILLISECOND)
 
+enum {
+    LARGEST_RESERVATION = 4 << 20
+};
+
 /* The rows of one batch, whose tag is the first row's id. */
 typedef struct flight {
     int64_t first, last;
@@ -123,6 +127,9 @@ static bool read_rows(serve_drain *drain, flight *range, spb_batch *batch) {
     const spb_export_options *options = spb_delivery_options(drain->delivery);
     spb_error error;
     int64_t damaged = 0;
+    /* The delivery keeps a batch of this size for the next use, which spares the faults of fresh pages. */
+    if (options->batch_bytes <= LARGEST_RESERVATION)
+        spb_buffer_reserve(&batch->bytes, (size_t)options->batch_bytes);
     serve_spool_begin(spool);
     sqlite3_stmt *rows =
         serve_query(spool, "SELECT id, items, body FROM queue WHERE id BETWEEN ? AND ? ORDER BY id", "ii",
@@ -212,7 +219,7 @@ static bool work(serve_drain *drain, bool has_rows) {
         while (made == SENT_SOME && drain->sent_until[signal] < serve_first_row(signal) + usage.last_row &&
                !spb_delivery_stopped(drain->delivery)) {
             made = send_next(drain, signal);
-            fine = remove_delivered(drain) && made != FAILED;
+            fine &= remove_delivered(drain) && made != FAILED;
         }
     }
     return spb_delivery_stopped(drain->delivery) || (rewind_if_needed(drain) && fine);

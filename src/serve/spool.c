@@ -11,7 +11,7 @@
 enum {
     PACKING_LEVEL = -7, /* Fast, and still less to write, flush and copy than it costs. */
     PAGE_SIZE = 4096,
-    /* Removing a row is a write too, so new data leaves this much of the disk alone. */
+    /* Removing a row is a write too, so new data leaves this much alone, or a quarter of a small disk. */
     DISK_RESERVE = 16 << 20,
     LARGEST_IDLE_FILE = 64 << 20
 };
@@ -99,9 +99,7 @@ static void check_room(serve_spool *spool, int64_t held, int64_t more) {
     if (held && held + more > spool->limit) {
         spb_error_set(&spool->failure, SPB_ERR_LIMIT, "the spool is full (--spool-size)");
     } else if (fstatvfs(spool->log_fd, &disk) == 0 && disk.f_blocks) {
-        int64_t quarter = (int64_t)(disk.f_blocks / 4 * disk.f_frsize),
-                room = (int64_t)(disk.f_bavail * disk.f_frsize);
-        int64_t needed = 2 * more + (quarter < DISK_RESERVE ? quarter : DISK_RESERVE);
+        int64_t room = (int64_t)(disk.f_bavail * disk.f_frsize), needed = 2 * more + spool->reserve;
         if (room < needed && room + free_bytes_in_file(spool) < needed)
             spb_error_set(&spool->failure, SPB_ERR_LIMIT, "the spool's disk is full");
     }
@@ -192,7 +190,15 @@ static spb_status count_contents(serve_spool *spool, spb_error *error) {
 static spb_status open_log(serve_spool *spool, spb_error *error) {
     const char *log = sqlite3_filename_wal(sqlite3_db_filename(spool->db, "main"));
     spool->log_fd = open(log, O_RDONLY | O_CLOEXEC);
-    return spool->log_fd >= 0 ? SPB_OK : spb_fail_errno(error, "open", log);
+    if (spool->log_fd < 0)
+        return spb_fail_errno(error, "open", log);
+    struct statvfs disk;
+    int64_t quarter = fstatvfs(spool->log_fd, &disk) == 0 ? (int64_t)(disk.f_blocks / 4 * disk.f_frsize) : 0;
+    spool->reserve = quarter && quarter < DISK_RESERVE ? quarter : DISK_RESERVE;
+    /* Delivered rows give their pages to new ones, so the longer the log, the less of it is ever copied to
+     * the file. The reserve must have room for that copy. */
+    sqlite3_wal_autocheckpoint(spool->db, (int)(spool->reserve / 2 / PAGE_SIZE));
+    return SPB_OK;
 }
 
 spb_status serve_spool_open(serve_spool *spool, const char *folder, int64_t limit, spb_error *error) {
@@ -209,11 +215,10 @@ spb_status serve_spool_open(serve_spool *spool, const char *folder, int64_t limi
     SPB_TRY(spb_buffer_check(&spool->path, error));
     SPB_TRY(spb_store_open(&kind, spb_buffer_cstr(&spool->path), &spool->db, error));
     /* `unguarded` holds what must not reach the disk. */
-    if (sqlite3_exec(
-            spool->db,
-            "PRAGMA secure_delete = FAST; PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 500;"
-            "CREATE TEMP TABLE unguarded (id INTEGER PRIMARY KEY, body BLOB)",
-            NULL, NULL, NULL) != SQLITE_OK)
+    if (sqlite3_exec(spool->db,
+                     "PRAGMA secure_delete = FAST; PRAGMA temp_store = MEMORY;"
+                     "CREATE TEMP TABLE unguarded (id INTEGER PRIMARY KEY, body BLOB)",
+                     NULL, NULL, NULL) != SQLITE_OK)
         return spb_store_fail(spool->db, error);
     SPB_TRY(open_log(spool, error));
     return count_contents(spool, error);
@@ -245,7 +250,7 @@ void serve_spool_tidy(serve_spool *spool) {
     /* A load balancer sends nothing while we are not ready, so no request would show that there is room. */
     if (spool->refusing) {
         check_room(spool, spool->usage.bytes,
-                   spool->limit / 10 < DISK_RESERVE ? spool->limit / 10 : DISK_RESERVE);
+                   spool->limit / 10 < spool->reserve / 4 ? spool->limit / 10 : spool->reserve / 4);
         serve_execute(spool, "REPLACE INTO notes VALUES (0, x'')", "");
         spool->refusing = spool->failure.status != SPB_OK;
     }

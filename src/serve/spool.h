@@ -31,6 +31,7 @@ typedef struct serve_spool {
     spb_buffer path;
     int log_fd; /* SQLite's write-ahead log. */
     int64_t limit;
+    int64_t reserve; /* Bytes of the disk that new data leaves alone. */
     serve_usage usage, usage_at_begin;
     bool refusing; /* The last commit that brought data failed. */
     spb_error failure;
