@@ -53,14 +53,18 @@ void serve_printer_close(serve_printer *printer) {
     free(printer);
 }
 
+static void release(open_trace *slot) {
+    spb_arena_free(&slot->arena);
+    *slot = (open_trace){0};
+}
+
 static void draw(serve_printer *printer, open_trace *slot) {
     spb_error error;
     spb_arena_reset(&printer->worker.work.arena);
     if (spb_worker_finish(&printer->worker, slot->trace, &error) != SPB_OK ||
         printer->sink.commit(printer->sink.context, printer->worker.lane, &error) != SPB_OK)
         serve_complain(printer->bridge, "%s", error.message);
-    spb_arena_free(&slot->arena);
-    *slot = (open_trace){0};
+    release(slot);
 }
 
 /* The trace's slot; else a free one, for which the trace that has waited longest is drawn if need be. */
@@ -85,20 +89,19 @@ static bool completes(const spb_trace *part) {
 void serve_printer_add(serve_printer *printer, const spb_trace *part, spb_error *error) {
     pthread_mutex_lock(&printer->lock);
     open_trace *slot = slot_for(printer, part);
-    spb_trace *copy = spb_trace_copy(&slot->arena, part);
-    if (copy && slot->trace) {
-        spb_trace_absorb(&slot->arena, slot->trace, copy);
-        slot->trace->fallback_time = copy->fallback_time;
-    } else if (copy) {
-        slot->trace = copy;
+    if (slot->trace) {
+        spb_trace_absorb_copy(&slot->arena, slot->trace, part);
+        slot->trace->fallback_time = part->fallback_time;
+    } else {
+        slot->trace = spb_trace_copy(&slot->arena, part);
     }
     slot->last_part = spb_ticks();
-    if (slot->arena.failed)
+    if (slot->arena.failed) {
         (void)spb_fail_memory(error);
-    if (!slot->trace)
-        spb_arena_reset(&slot->arena);
-    else if (slot->arena.failed || completes(part) || slot->arena.reserved > LARGEST_OPEN_TRACE)
+        release(slot); /* Half copied, it cannot be drawn. */
+    } else if (completes(part) || slot->arena.reserved > LARGEST_OPEN_TRACE) {
         draw(printer, slot);
+    }
     pthread_mutex_unlock(&printer->lock);
 }
 
