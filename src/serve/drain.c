@@ -2,7 +2,9 @@
 
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include "base/file.h"
 #include "base/thread.h"
 #include "base/time.h"
 #include "export/rejects.h"
@@ -26,6 +28,7 @@ typedef struct flight {
 struct serve_drain {
     serve_bridge *bridge;
     spb_delivery *delivery;
+    pthread_mutex_t rejecting; /* Guards the next line. */
     spb_rejects rejects;
     spb_buffer rejects_path;
     ZSTD_DCtx *unpacker;
@@ -44,22 +47,35 @@ struct serve_drain {
  * for the user to send. */
 static void set_aside(serve_drain *drain, const spb_batch *batch, const spb_settlement *settlement) {
     serve_bridge *bridge = drain->bridge;
-    struct stat file;
-    bool full = !bridge->options->rejects_file && fstat(drain->rejects.fd, &file) == 0 &&
+    spb_rejects *rejects = &drain->rejects;
+    struct stat file = {0};
+    pthread_mutex_lock(&drain->rejecting);
+    bool full = fstat(rejects->fd, &file) == 0 && !bridge->options->rejects_file &&
                 file.st_size >= bridge->options->spool_size;
     if (!full)
-        spb_rejects_add(&drain->rejects, batch, settlement);
-    if (batch->signal == SPB_TRACES)
+        spb_rejects_add(rejects, batch, settlement);
+    /* The rows are removed next. A pipe cannot be flushed. */
+    if (rejects->failure.status == SPB_OK && S_ISREG(file.st_mode) && fdatasync(rejects->fd) != 0)
+        spb_fail_errno(&rejects->failure, "flush", rejects->path);
+    if (rejects->failure.status != SPB_OK) {
+        /* The disk may have room next time, and half a line would spoil the one after it. */
+        bool damaged = S_ISREG(file.st_mode) && ftruncate(rejects->fd, file.st_size) != 0;
+        serve_complain(bridge, "refused spans are lost: %s%s", rejects->failure.message,
+                       damaged ? "; its last line may be damaged" : "");
+        rejects->failure.status = SPB_OK;
+    } else {
         serve_complain(
             bridge,
             full ? "refused spans are lost, because %s has reached --spool-size; send it and empty it"
                  : "refused spans are set aside in %s, which `spanbridge send` reads",
-            drain->rejects.path);
+            rejects->path);
+    }
+    pthread_mutex_unlock(&drain->rejecting);
 }
 
 static void on_settled(void *context, const spb_batch *batch, const spb_settlement *settlement) {
     serve_drain *drain = context;
-    if (settlement->fate == SPB_FATE_REJECTED)
+    if (settlement->fate == SPB_FATE_REJECTED && batch->signal == SPB_TRACES)
         set_aside(drain, batch, settlement);
     pthread_mutex_lock(&drain->lock);
     flight *own = drain->flights;
@@ -271,6 +287,7 @@ spb_status serve_drain_open(serve_bridge *bridge, serve_drain **opened, spb_erro
         return spb_fail_memory(error);
     *drain = (serve_drain){.bridge = bridge,
                            .sent_until = {serve_first_row(SPB_TRACES), serve_first_row(SPB_LOGS)},
+                           .rejecting = PTHREAD_MUTEX_INITIALIZER,
                            .lock = PTHREAD_MUTEX_INITIALIZER,
                            .has_rows = true};
     spb_cond_init(&drain->changed);
@@ -305,8 +322,6 @@ void serve_drain_finish(serve_drain *drain, int64_t deadline) {
     drain->started = false;
     spb_delivery_drain(drain->delivery, SPB_FOREVER);
     remove_delivered(drain);
-    if (drain->rejects.failure.status != SPB_OK)
-        spb_say(&drain->bridge->reporter, SPB_PROBLEM, "%s", drain->rejects.failure.message);
 }
 
 void serve_drain_close(serve_drain *drain) {
