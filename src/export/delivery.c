@@ -96,8 +96,7 @@ void spb_settle(spb_delivery *delivery, spb_batch *batch, const spb_settlement *
         delivery->observer.settled(delivery->observer.context, batch, settlement);
     /* Only whole batches of ordinary size are worth keeping, and there are never many of those. */
     size_t usual = (size_t)delivery->options->batch_bytes;
-    bool reusable =
-        !batch->tag && !batch->first && batch->bytes.capacity >= usual && batch->bytes.capacity <= 4 * usual;
+    bool reusable = !batch->first && batch->bytes.capacity >= usual && batch->bytes.capacity <= 4 * usual;
     pthread_mutex_lock(&delivery->lock);
     spb_delivery_totals *totals = &delivery->totals;
     totals->rejected[batch->signal] += settlement->rejected;

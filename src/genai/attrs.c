@@ -86,14 +86,23 @@ void spb_offer(spb_arena *arena, spb_attrs *attrs, spb_key key, spb_str fallback
                                 SPB_ATTR_RAW, *value});
 }
 
-static spb_attr named_attr(spb_key key, spb_str name, spb_class class, uint8_t flags, spb_value value) {
+/* In place: copying a struct that was just built stalls the processor on its own stores. */
+static void set_name(spb_attr *attr, spb_key key, spb_str name, uint8_t flags) {
     /* A known key borrows the table's name, which outlives every record. */
-    const char *text = key ? spb_keys[key].name.ptr : name.ptr;
-    return (spb_attr){text, (uint32_t)name.len, (uint16_t)key, (uint8_t) class, flags, value};
+    attr->name = key ? spb_keys[key].name.ptr : name.ptr;
+    attr->name_len = (uint32_t)name.len;
+    attr->key = (uint16_t)key;
+    attr->flags = flags;
+}
+
+void spb_name_as_site(spb_attr *attr, spb_str name) {
+    set_name(attr, spb_site_key_named(name), name, SPB_ATTR_SITE);
 }
 
 spb_attr spb_site_attr(spb_str name, spb_class class, spb_value value) {
-    return named_attr(spb_site_key_named(name), name, class, SPB_ATTR_SITE, value);
+    spb_attr attr = {.class = (uint8_t) class, .value = value};
+    spb_name_as_site(&attr, name);
+    return attr;
 }
 
 void spb_add_site(spb_arena *arena, spb_attrs *attrs, spb_str name, spb_class class, const spb_value *value) {
@@ -113,7 +122,12 @@ void spb_add_field(spb_arena *arena, spb_attrs *attrs, spb_str name, const spb_v
 }
 
 void spb_add_foreign(spb_arena *arena, spb_attrs *attrs, spb_str name, spb_value value) {
-    spb_add_attr(arena, attrs, named_attr(spb_key_named(name), name, SPB_FOREIGN, 0, value));
+    spb_attr *added = spb_attrs_append(arena, attrs);
+    if (!added)
+        return;
+    added->value = value;
+    added->class = SPB_FOREIGN;
+    set_name(added, spb_key_named(name), name, 0);
 }
 
 spb_str spb_full_name(spb_arena *arena, spb_str site_prefix, const spb_attr *attr) {

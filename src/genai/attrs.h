@@ -57,6 +57,7 @@ void spb_offer(spb_arena *arena, spb_attrs *attrs, spb_key key, spb_str fallback
 /* site.`name`, of the given class. A null value is left out. */
 void spb_add_site(spb_arena *arena, spb_attrs *attrs, spb_str name, spb_class class, const spb_value *value);
 spb_attr spb_site_attr(spb_str name, spb_class class, spb_value value);
+void spb_name_as_site(spb_attr *attr, spb_str name);
 
 /* A field of an application's record: under its own name if that is a registry key, else site.`name`
  * and unknown. */

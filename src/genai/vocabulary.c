@@ -40,7 +40,7 @@ static void adopt_marks(spb_workspace *work, const spb_mapping *mapping, spb_att
         spb_attr *attr = &attrs->items[i];
         spb_str name = spb_attr_name(attr);
         if (!attr->key && !attr->flags && spb_str_strip(&name, mapping->site_prefix))
-            *attr = spb_site_attr(name, attr->class, attr->value);
+            spb_name_as_site(attr, name);
     }
 }
 

@@ -98,6 +98,11 @@ typedef struct spb_wire_field {
 } spb_wire_field;
 
 SPB_HOT bool spb_take_varint(spb_str *message, uint64_t *number) {
+    if (__builtin_expect(message->len && (unsigned char)message->ptr[0] < 0x80, 1)) {
+        *number = (unsigned char)*message->ptr++;
+        message->len--;
+        return true;
+    }
     *number = 0;
     for (size_t i = 0; i < message->len && i < 10; i++) {
         unsigned char byte = (unsigned char)message->ptr[i];
@@ -118,7 +123,11 @@ SPB_HOT bool spb_take_field(spb_str *message, spb_wire_field *field) {
     uint64_t tag, size = 0;
     if (!spb_take_varint(&rest, &tag) || tag < 8 || tag > UINT32_MAX)
         return false;
-    *field = (spb_wire_field){.number = (uint32_t)(tag >> 3), .type = (spb_wire_type)(tag & 7)};
+    /* Member by member, or GCC clears the struct with a slow string instruction. */
+    field->number = (uint32_t)(tag >> 3);
+    field->type = (spb_wire_type)(tag & 7);
+    field->scalar = 0;
+    field->bytes = (spb_str){0};
     if (field->type == SPB_DELIMITED) {
         if (!spb_take_varint(&rest, &size) || size > rest.len)
             return false;
@@ -127,8 +136,9 @@ SPB_HOT bool spb_take_field(spb_str *message, spb_wire_field *field) {
         memcpy(&field->scalar, rest.ptr, size = 8);
         field->scalar = le64toh(field->scalar);
     } else if (field->type == SPB_FIXED32 && rest.len >= 4) {
-        memcpy(&field->scalar, rest.ptr, size = 4);
-        field->scalar = le64toh(field->scalar);
+        uint32_t half;
+        memcpy(&half, rest.ptr, size = 4);
+        field->scalar = le32toh(half);
     } else if (field->type != SPB_VARINT || !spb_take_varint(&rest, &field->scalar)) {
         return false;
     }

@@ -11,7 +11,7 @@ typedef struct spb_memory {
     uint64_t hash; /* 0 in an empty slot. */
     int64_t first_end;
     uint32_t last_used;
-    bool has_llm, forced;
+    bool has_llm, forced, withdrawn;
 } memory;
 
 bool spb_history_init(spb_history *history) {
@@ -40,7 +40,9 @@ static memory *slot_for(spb_history *history, const spb_trace *trace, bool *know
 
 void spb_history_recall(spb_history *history, spb_trace *trace) {
     pthread_mutex_lock(&history->lock);
-    const memory *slot = slot_for(history, trace, &trace->late);
+    memory *slot = slot_for(history, trace, &trace->late);
+    trace->late &= !slot->withdrawn;
+    slot->withdrawn = false;
     trace->has_llm |= slot->has_llm;
     trace->forced |= slot->forced;
     trace->first_end = slot->first_end;
@@ -56,5 +58,14 @@ void spb_history_remember(spb_history *history, const spb_trace *trace) {
     slot->has_llm |= trace->has_llm;
     slot->forced |= trace->forced;
     slot->first_end = slot->first_end ? slot->first_end : end;
+    pthread_mutex_unlock(&history->lock);
+}
+
+void spb_history_withdraw(spb_history *history, const spb_trace_id *id) {
+    bool known;
+    pthread_mutex_lock(&history->lock);
+    memory *slot = slot_for(history, &(spb_trace){.id = *id}, &known);
+    slot->withdrawn = true;
+    slot->first_end = 0;
     pthread_mutex_unlock(&history->lock);
 }

@@ -23,4 +23,8 @@ void spb_history_recall(spb_history *history, spb_trace *trace);
 /* Keeps `has_llm`, `forced` and the end of a trace that has been mapped and judged. */
 void spb_history_remember(spb_history *history, const spb_trace *trace);
 
+/* The trace's first part did not leave after all, so its next is not late. It keeps `has_llm` and `forced`.
+ */
+void spb_history_withdraw(spb_history *history, const spb_trace_id *id);
+
 #endif

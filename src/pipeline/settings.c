@@ -23,7 +23,8 @@ void spb_settings_init(spb_settings *settings) {
     enum {
         U = SPB_UNSET
     };
-    *settings = (spb_settings){.policy = {.oldest_usable = U,
+    *settings = (spb_settings){.policy = {.max_age = U,
+                                          .oldest_usable = U,
                                           .sample = U,
                                           .content_sample = U,
                                           .keep_costlier_than = U,
@@ -42,8 +43,7 @@ void spb_settings_init(spb_settings *settings) {
                                           .max_request_bytes = U,
                                           .max_response_bytes = U},
                                .jobs = U,
-                               .assembly_window = U,
-                               .max_age = U};
+                               .assembly_window = U};
 }
 
 void spb_settings_free(spb_settings *settings) {
@@ -170,8 +170,6 @@ spb_status spb_settings_resolve(spb_settings *settings, const spb_reporter *repo
     fill(&settings->assembly_window, USUAL_ASSEMBLY_WINDOW);
     if (settings->jobs > MOST_JOBS || settings->export.concurrency > MOST_IN_FLIGHT)
         return spb_fail(error, SPB_ERR_CONFIG, "--jobs and --concurrency are at most %d", MOST_JOBS);
-    if (settings->max_age >= 0 && spb_now() - settings->max_age > policy->since)
-        policy->since = spb_now() - settings->max_age;
     return settings->arena.failed ? spb_fail_memory(error) : SPB_OK;
 }
 
@@ -229,7 +227,8 @@ spb_status spb_settings_fingerprints(const spb_settings *settings, const char *e
     text.len = 0;
     add_list(&text, &policy->ids);
     add_list(&text, &policy->conditions);
-    const int64_t choices[] = {settings->max_age >= 0 ? settings->max_age : policy->since,
+    const int64_t choices[] = {policy->max_age,
+                               policy->since,
                                policy->until,
                                policy->shard,
                                policy->shard_count,

@@ -16,7 +16,6 @@ typedef struct spb_settings {
     const char *format, *map_file;
     int64_t jobs, assembly_window;
     const char *site_namespace, *service_name, *backend;
-    int64_t max_age;
     int send_old;
     int events_as_logs;
 

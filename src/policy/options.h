@@ -24,6 +24,7 @@ typedef struct spb_policy_options {
     /* Selection. Times are 0 when unset. */
     spb_list ids, conditions;
     int64_t since, until;
+    int64_t max_age; /* Negative when unset. It follows the clock, for a process that runs for weeks. */
     int64_t shard, shard_count; /* The first counts from 1. */
     int64_t oldest_usable;      /* The age past which the backend drops a span, or unset. */
 

@@ -1,5 +1,6 @@
 /* Choosing traces by id, time, attribute and shard. */
 #include "base/number.h"
+#include "base/time.h"
 #include "model/coerce.h"
 #include "policy/gate.h"
 
@@ -134,6 +135,8 @@ static bool has_selected_id(const spb_gate *gate, const spb_trace *trace) {
 bool spb_is_selected(spb_gate *gate, const spb_trace *trace, int64_t start) {
     const spb_policy_options *options = gate->options;
     if (start < options->since || (options->until && start >= options->until))
+        return false;
+    if (options->max_age >= 0 && start < spb_now() - options->max_age)
         return false;
     /* Hashed, so that the shard has no bearing on the sampling decision. */
     if (options->shard_count > 1 &&
