@@ -27,6 +27,7 @@ void serve_intake_close(serve_intake *intake) {
     spb_arena_free(&intake->arena);
     spb_buffer_free(&intake->notes);
     spb_buffer_free(&intake->packed);
+    spb_buffer_free(&intake->newcomers);
     ZSTD_freeCCtx(intake->packer);
 }
 
@@ -52,6 +53,8 @@ static void empty(spb_buffer *buffer) {
 
 static void finish_part(serve_intake *intake, spb_trace *trace) {
     serve_bridge *bridge = intake->bridge;
+    if (trace->fragment && !trace->late)
+        spb_buffer_add(&intake->newcomers, &trace->id, sizeof trace->id);
     if (intake->failure.status != SPB_OK)
         return;
     if (bridge->printer) {
@@ -88,11 +91,20 @@ void serve_intake_assemble(serve_intake *intake) {
         finish_generations(intake, spb_assembler_expire(&intake->assembler, SPB_FOREVER));
 }
 
+/* What was refused comes again. Taken for a late part, it would lose its root or its usage. */
+static void withdraw_newcomers(serve_intake *intake) {
+    const spb_trace_id *ids = (const void *)intake->newcomers.data;
+    for (size_t i = 0; i < intake->newcomers.len / sizeof *ids; i++)
+        spb_history_withdraw(&intake->bridge->pipeline.history, &ids[i]);
+    empty(&intake->newcomers);
+}
+
 void serve_intake_return(serve_intake *intake) {
     serve_bridge *bridge = intake->bridge;
     serve_lane *lane = intake->worker.lane;
     if (intake->in_transaction)
         serve_spool_abandon(&bridge->spool);
+    withdraw_newcomers(intake);
     spb_generations_free(intake->gathered);
     for (int signal = 0; signal < SPB_SIGNAL_COUNT; signal++) {
         empty(&lane->bytes[signal]);
@@ -198,6 +210,7 @@ spb_status serve_intake_commit(serve_intake *intake, spb_error *error) {
     }
     if (!bridge->printer)
         SPB_TRY(store(intake, error));
+    spb_buffer_clear(&intake->newcomers);
     pthread_mutex_lock(&bridge->lock);
     spb_counters_add(&bridge->counters, &intake->worker.counters);
     pthread_mutex_unlock(&bridge->lock);

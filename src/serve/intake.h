@@ -29,6 +29,7 @@ typedef struct serve_intake {
     spb_arena arena;
     serve_held *held;
     spb_buffer notes, packed;
+    spb_buffer newcomers; /* The ids of traces whose first part is not committed yet. */
     ZSTD_CCtx *packer;
     bool in_transaction, has_traces;
 

@@ -5,6 +5,7 @@ import json
 import random
 import re
 import signal
+import time
 from contextlib import closing
 
 import grpc
@@ -169,3 +170,15 @@ def test_print_draws_a_run_whole_and_keeps_escapes_as_text(serve):
     assert "\x1b" not in bridge.drawing
     assert "MARKER" not in bridge.drawing
     assert not bridge.spool.exists()
+
+
+def test_max_age_follows_the_clock(serve, backend):
+    bridge, request = serve("--max-age", "1s"), TraceRequest.FromString(otlp_request({"trace": 1, "id": 1}))
+    span = request.resource_spans[0].scope_spans[0].spans[0]
+    span.start_time_unix_nano = span.end_time_unix_nano = time.time_ns()
+    time.sleep(1.1)
+    assert bridge.ask("POST", "/v1/traces", request.SerializeToString(), PROTOBUF).status == 200
+    assert bridge.metric("spans_not_selected_total") == 1
+    span.start_time_unix_nano = span.end_time_unix_nano = time.time_ns() + 60 * 10**9
+    assert bridge.ask("POST", "/v1/traces", request.SerializeToString(), PROTOBUF).status == 200
+    assert len(arrived(backend, 1)) == 1

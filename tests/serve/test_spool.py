@@ -1,20 +1,24 @@
 """Acknowledged means safe."""
 
+import copy
 import itertools
 import os
 import random
 import resource
+import shlex
 import sqlite3
+import subprocess
 import threading
 import time
 from contextlib import closing, suppress
 from http.client import HTTPException
+from pathlib import Path
 
 import grpc
 import pytest
 
 from support import otlp, records
-from support.bridge import CHAT, arrived, otlp_request, trace_id
+from support.bridge import CHAT, Bridge, arrived, otlp_request, trace_id
 from support.loopback import wait_until
 from support.receiver import Answer
 from support.schema import RetryInfo, RpcStatus
@@ -106,6 +110,63 @@ def test_a_full_spool_refuses_drains_and_recovers(serve, backend):
     assert bridge.export(bulky(5000)).status == 200
 
 
+def test_what_was_refused_is_the_same_when_it_comes_again(serve, backend):
+    usage = {"gen_ai.operation.name": "invoke_agent", "gen_ai.usage.input_tokens": "7"}
+
+    def agent(number):
+        return {"trace": number, "id": 1, "name": "agent", "attributes": usage}
+
+    backend.respond = lambda request: Answer(status=503)
+    bridge = serve("--spool-size", "1KiB")
+    assert [bridge.export(span).status for span in (bulky(1), agent(2), agent(2))] == [200, 503, 503]
+    backend.respond = None
+    for number in (2, 3):
+        wait_until(lambda: bridge.metric("spool_spans") == 0)
+        assert bridge.export(agent(number)).status == 200
+    _, repeated, fresh = arrived(backend, 3)
+    assert "gen_ai.usage.input_tokens" in fresh.attributes
+    assert repeated.attributes == fresh.attributes
+
+
+@pytest.fixture
+def on_small_disk(spanbridge, backend, tmp_path):
+    """A bridge whose spool is a 4 MiB file system that only it has mounted, and a path into that."""
+    disk, launcher = tmp_path / "disk", copy.copy(spanbridge)
+    disk.mkdir()
+    mount = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=4m none "$0" && exec "$@"', str(disk)]
+    if subprocess.run([*mount, "true"], capture_output=True, check=False).returncode:
+        pytest.skip("this system lets no user mount a file system")
+    launcher.path = tmp_path / "launch"
+    launcher.path.write_text(f'#!/bin/sh\nexec {shlex.join([*mount, str(spanbridge.path)])} "$@"\n')
+    launcher.path.chmod(0o700)
+    bridge = Bridge(launcher, "small", *backend.flags, "--spool", disk)
+    yield bridge, Path(f"/proc/{bridge.process.pid}/root{disk}")
+    bridge.stop()
+
+
+def test_a_disk_that_others_fill_refuses_until_there_is_room(on_small_disk, backend):
+    bridge, disk = on_small_disk
+    (disk / "other").write_bytes(bytes(3300 << 10))
+    reply = bridge.export(bulky(1))
+    assert (reply.status, b"disk is full" in reply.body) == (503, True)
+    assert bridge.ask("GET", "/readyz").status == 503
+    (disk / "other").unlink()
+    wait_until(lambda: bridge.ask("GET", "/readyz").status == 200)
+    assert bridge.export(bulky(2)).status == 200
+    wait_until(lambda: traces_at(backend) == {trace_id(2)})
+
+
+def test_an_outage_that_fills_the_disk_loses_nothing(on_small_disk, backend):
+    bridge, _ = on_small_disk
+    backend.respond = lambda request: Answer(status=503)
+    acknowledged, reply = fill(bridge)
+    assert (reply.status, b"the spool's disk is full" in reply.body) == (503, True)
+    backend.respond = None
+    wait_until(lambda: bridge.metric("spool_spans") == 0 and bridge.ask("GET", "/readyz").status == 200)
+    assert traces_at(backend) == acknowledged
+    assert bridge.export(bulky(5000)).status == 200
+
+
 def test_draining_goes_on_while_nothing_can_be_written(serve, backend):
     backend.respond = lambda request: Answer(status=503)
     bridge = serve()
@@ -144,6 +205,21 @@ def test_what_an_http_500_refuses_can_be_sent_later(serve, backend, spanbridge):
     assert spanbridge("send", bridge.spool / "rejected.jsonl", *backend.flags).code == 0
     assert traces_at(backend) == {trace_id(1)}
     assert bridge.metric("spans_read_total") == 1
+
+
+def test_a_failure_to_set_spans_aside_is_told_and_does_not_last(serve, backend, tmp_path):
+    rejects, earlier = tmp_path / "rejects.jsonl", "\n" * (1 << 20)
+    rejects.write_text(earlier)
+    backend.respond = lambda request: Answer(status=500)
+    bridge = serve("--rejects", rejects)
+    limits = resource.prlimit(bridge.process.pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(bridge.process.pid, resource.RLIMIT_FSIZE, (len(earlier) + 100, limits[1]))
+    bridge.export(bulky(1))
+    wait_until(lambda: "refused spans are lost" in bridge.log)
+    resource.prlimit(bridge.process.pid, resource.RLIMIT_FSIZE, limits)
+    bridge.export(bulky(2))
+    wait_until(lambda: "refused spans are set aside" in bridge.log)
+    assert [span.trace_id for span in otlp.spans_of_json(rejects.read_text().strip())] == [trace_id(2)]
 
 
 def test_a_marker_is_never_in_the_spool(serve, backend):
