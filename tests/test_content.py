@@ -151,6 +151,40 @@ def test_keep_and_drop(convert):
     assert keys("--keep", "region", "--drop", "site.*") == set()
 
 
+def test_keeping_everything_frees_no_prompt(convert):
+    fields = dict.fromkeys(["prompt", "input", "detail", "query.original"], "<TEXT>")
+    assert "<TEXT>" not in repr(
+        convert(span_tree([root_span(), span("step", attributes=fields)]), "--keep", "*")
+    )
+
+
+def test_a_dropped_score_leaves_no_event(convert):
+    record = span_tree(scores={"health_risk": 0.9, "tone": 1}, later={"thumbs": "down"})
+    found = repr(convert(record, "--drop", "site.scores.health*", "--drop", "later.*"))
+    assert ("tone" in found, "health_risk" in found, "thumbs" in found) == (True, False, False)
+
+
+def test_error_text_and_url_queries_around_a_model_call_are_content(convert):
+    attributes = dict.fromkeys(["error", "exception", "error.reason", "stack"], "<TEXT>")
+    attributes |= {
+        "gen_ai.request.model": "m",
+        "error.code": "429",
+        "url.full": "https://example.com/s?q=<TEXT>",
+    }
+    call = {
+        "traceId": "ab" * 16,
+        "spanId": "cd" * 8,
+        "name": "chat",
+        "startTimeUnixNano": "1790151633000000000",
+    }
+    call["attributes"] = [{"key": key, "value": {"stringValue": text}} for key, text in attributes.items()]
+    request = {"resourceSpans": [{"scopeSpans": [{"spans": [call]}]}]}
+    found = convert(request)[0].attributes
+    assert "<TEXT>" not in repr(found)
+    assert (found["url.full"], found["error.code"]) == ("https://example.com/s", "429")
+    assert convert(request, "--capture-content")[0].attributes["url.full"] == attributes["url.full"]
+
+
 def test_a_dropped_attribute_leaves_the_name_too(convert):
     assert "find_sailing" not in repr(convert(span_tree(), "--drop", "gen_ai.tool.name"))
 

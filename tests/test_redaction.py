@@ -4,6 +4,7 @@ import hashlib
 import hmac
 import json
 import random
+import re
 import time
 
 import pytest
@@ -59,6 +60,8 @@ HARMLESS = [
     "the bearer instrument; Bearer authentication is used",
     "Enter your password: then press the button",
     "client = Client(api_key=api_key, token=os.environ['T'])",
+    "def f(password: Optional[str]): password = input(); token = tokenizer.decode(ids)",
+    "http://localhost:3000?next=a@b, first_pass: 12345678, <b>password</b>, password: ****",
     "sk-learn-compatible-estimators and task-0123456789abcdef0123",
     "DE00370400440532013000 and 000-12-3456",
     {"type": "object", "properties": {"password": {"type": "string", "description": "Yours"}}},
@@ -68,6 +71,49 @@ HARMLESS = [
 
 def test_what_only_looks_sensitive_is_left(redact):
     assert redact(HARMLESS) == HARMLESS
+
+
+WRITTEN_AS = [
+    ("POSTGRES_PASSWORD={}", "mysecretpassword"),
+    ("password={}", "*Xy7pQ22z"),
+    ("password:\t{}", "hunter22"),
+    ("aws_secret_access_key     = {}", "wJalrXUtnFEMI/K7MDENG"),
+    ("'password' => '{}'", "hunter22"),
+    ('password := "{}"', "hunter22"),
+    ("<password>{}</password>", "hunter22"),
+    ("**Password:** {}", "hunter22"),
+    ("**Password**: `{}`", "hunter22"),
+    ("Your API key: {}", "9f8e7d6c5b4a3928"),
+    ("DB_PASS={}", "hunter22"),
+    ("AZURE_OPENAI_KEY={}", "9f8e7d6c5b4a3928"),
+    ("Cookie: {}\nAccept: */*", "theme=dark; sessionid=9f8e7d6c"),
+    ("Authorization: Negotiate {}", "YIIabc123def456"),
+    ("password=SecretStr('{}') ", "hunter22"),
+    ("x = dict(password=b'{}')", "hunter22"),
+    ("\x1b[32m{}", "sk-proj-" + "abcdEFGH1234" * 2),
+    ("card {}.", "\u00a0".join(["4111", "1111", "1111", "1111"])),
+    ("IBAN {}.", "\u202f".join(["DE89", "3704", "0044", "0532", "0130", "00"])),
+    ("call {}x12", "+1\u00a0415\u2011555\u20112671"),
+    ("> {}\n> bye", "-----BEGIN PRIVATE KEY-----\n> MIIEvQIB\n> -----END PRIVATE KEY-----"),
+    ('{{"credentials":{{"pw":"{}"}}}}', "hunter22"),
+    ('{{"name":"X-Api-Key","value":"{}"}}', "9f8e7d6c"),
+]
+
+
+def test_secrets_as_people_and_programs_write_them(redact):
+    found = redact([frame.format(hidden) for frame, hidden in WRITTEN_AS])
+    assert [re.sub(r"\[REDACTED:\w+\]", "#", text) for text in found] == [
+        frame.format("#") for frame, _ in WRITTEN_AS
+    ]
+
+
+def test_own_patterns_reach_into_json(redact):
+    values = [{"employee": 123456}, '{"employee":123456}', '{"mrn":"A77","n":1}']
+    assert redact(values, "--redact", r"\d{6}", "--redact", r'"mrn":"\w+"') == [
+        {"employee": "[REDACTED:custom]"},
+        '{"employee":"[REDACTED:custom]"}',
+        '{[REDACTED:custom],"n":1}',
+    ]
 
 
 def test_values_of_secret_keys_and_map_keys(redact):

@@ -1,5 +1,6 @@
 /* Telling content from metadata, and withholding it unless it is captured. */
 #include "base/overlap.h"
+#include "genai/evaluation.h"
 #include "genai/operations.h"
 #include "genai/shape.h"
 #include "policy/gate.h"
@@ -106,6 +107,28 @@ static void redact_attr(spb_gate *gate, subject *owner, spb_attr *attr, spb_name
     }
 }
 
+/* A score or a later result also stands as an evaluation event. */
+static void drop_evaluations(spb_span *span, spb_str name) {
+    if (!spb_str_strip(&name, SPB_STR("scores.")) && !spb_str_strip(&name, SPB_STR("later.")))
+        return;
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < span->event_count; i++)
+        if (!spb_is_evaluation(&span->events[i]) ||
+            !spb_str_eq(spb_text_of(&span->events[i].attrs, SPB_KEY_EVALUATION_NAME), name))
+            span->events[kept++] = span->events[i];
+    span->event_count = kept;
+}
+
+/* A search tool's URL has the user's words in its query. */
+static void withhold_query(spb_attr *attr, spb_name_rule *rule) {
+    spb_str url = spb_text(&attr->value), query = url, path = spb_str_split(&query, '?');
+    if (!query.len)
+        return;
+    attr->value = spb_string(path);
+    rule->withheld.count++;
+    rule->withheld.unknown = true;
+}
+
 /* Gives the attribute's rule if it is to leave, else NULL. */
 SPB_HOT spb_name_rule *admit(spb_gate *gate, subject *owner, spb_attrs *attrs, uint32_t index) {
     spb_attr *attr = &attrs->items[index];
@@ -114,8 +137,13 @@ SPB_HOT spb_name_rule *admit(spb_gate *gate, subject *owner, spb_attrs *attrs, u
     spb_name_rule *rule = spb_rule_for(gate, attr);
     if (attr->class == SPB_METADATA && !rule->dropped)
         return rule;
+    if (rule->names_a_url && attr->class == SPB_FOREIGN && !rule->kept && !gate->capture &&
+        !gate->passing_through)
+        withhold_query(attr, rule);
     spb_class class = final_class(gate, attr, rule);
     if (class != SPB_METADATA && !gate->capture) {
+        if (rule->dropped && owner->span && attrs == &owner->span->attrs)
+            drop_evaluations(owner->span, spb_attr_name(attr));
         rule->withheld.count++;
         rule->withheld.unknown |= class == SPB_UNKNOWN;
         note_withheld(gate, owner, attr);

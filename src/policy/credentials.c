@@ -98,8 +98,10 @@ bool spb_match_url_password(spb_str text, size_t at, spb_hit *hit) {
             colon = i;
         else if (text.ptr[i] == '@')
             last_at_sign = i;
-        else if (last_at_sign && spb_is_one_of(text.ptr[i], "?,'"))
-            break;
+        else if (last_at_sign
+                     ? spb_is_one_of(text.ptr[i], "?,'")
+                     : text.ptr[i] == '?' && colon && spb_skip_while(text, colon + 1, spb_is_digit) == i)
+            break; /* The host has ended, or its port. */
     }
     return colon && last_at_sign > colon + 1 && !is_redacted(text, colon + 1) && !is_redacted(text, at + 3) &&
            spb_found(hit, colon + 1, last_at_sign, SPB_URL_PASSWORD);
@@ -117,7 +119,15 @@ bool spb_match_private_key(spb_str text, size_t at, spb_hit *hit) {
     size_t start = at, end = (size_t)(header.ptr - text.ptr);
     while (at - start < 3 && spb_char_at(text, start - 1) == '-')
         start--;
-    /* The body, up to the footer's closing dashes. A key that was cut short has no footer. */
+    /* Quoting or line numbers may stand between the lines, so go straight to the footer if it is next. */
+    while (spb_char_at(text, end) == '-')
+        end++;
+    spb_str body = spb_str_head(spb_str_from(text, end), 16384);
+    const char *dashes = memmem(body.ptr, body.len, "--", 2);
+    if (dashes &&
+        spb_str_icontains(spb_str_head(spb_str_from(text, (size_t)(dashes - text.ptr)), 9), SPB_STR("-END ")))
+        end = (size_t)(dashes - text.ptr);
+    /* Up to the footer's closing dashes. A key that was cut short has no footer. */
     bool in_footer = false;
     for (; end < text.len && (is_pem_char(text.ptr[end]) || text.ptr[end] == '-'); end++) {
         if (text.ptr[end] == '\\' && spb_char_at(text, end + 1) == '"')
@@ -140,8 +150,8 @@ typedef enum key_strength {
 
 static key_strength strength_of(spb_str key) {
     /* Most keys fail on their last letters alone. */
-    static const char endings[][4] = {"ord", "swd", "pwd", "ase", "key", "ken", "ret",
-                                      "ion", "kie", "ies", "ial", "als", "uth"};
+    static const char endings[][4] = {"ord", "swd", "pwd", "ase", "key", "ken", "ret", "ion",
+                                      "kie", "ies", "ial", "als", "uth", "ass", "eys"};
     if (key.len < 3)
         return NOT_SECRET;
     char ending[4] = {spb_lower(key.ptr[key.len - 3]), spb_lower(key.ptr[key.len - 2]),
@@ -156,9 +166,13 @@ static key_strength strength_of(spb_str key) {
     if (spb_str_iends(last, SPB_STR("password")) || spb_str_iends(last, SPB_STR("apikey")) ||
         spb_word_in(last, "passwd|passphrase|authorization|secretkey|privatekey|accesstoken|authtoken"))
         return SECRET;
-    if (spb_word_in(last, "key"))
+    if (spb_word_in(last, "pass"))
+        return spb_word_in(previous, "db|mysql|pg|postgres|redis|smtp|mail|ftp|admin|user") ? SECRET
+                                                                                            : NOT_SECRET;
+    if (spb_word_in(last, "key|keys"))
         return spb_word_in(previous,
-                           "api|secret|private|access|account|subscription|license|signing|encryption|master")
+                           "api|secret|private|access|account|subscription|license|signing|encryption|master|"
+                           "auth|admin|openai|anthropic|azure|gemini|stripe")
                    ? SECRET
                    : NOT_SECRET;
     if (spb_word_in(last, "token") &&
@@ -189,12 +203,27 @@ static bool is_bare_value_char(int c) {
     return !spb_is_space(c) && !spb_is_one_of((char)c, "\"'\\&,;)}]`");
 }
 
-/* Whether what follows "password:" is prose or source code rather than a password. */
+static bool is_name_char(int c) {
+    return spb_is_alpha(c) || c == '_' || c == '.';
+}
+
+/* A variable, as in  api_key=api_key,  or a call or a type, as in  password = input(). */
+static bool is_source_code(spb_str text, size_t start, size_t end, spb_str key) {
+    spb_str value = between(text, start, end);
+    size_t name_end = spb_skip_while(spb_str_head(text, end), start, is_name_char);
+    if (name_end < end)
+        return text.ptr[start - 1] == ' ' && spb_is_one_of(text.ptr[name_end], "([") &&
+               spb_is_one_of(spb_char_at(text, end), ")]\"'");
+    return spb_is_secret_key(value) && (spb_str_iends(key, value) || memchr(value.ptr, '_', value.len) ||
+                                        memchr(value.ptr, '.', value.len));
+}
+
+/* Whether what follows "password:" is prose or a placeholder rather than a password. */
 static bool is_no_secret(spb_str text, size_t start, size_t end, key_strength strength, bool assigned) {
     spb_str value = between(text, start, end);
-    if (spb_is_one_of(value.ptr[0], "<{[(=*") || spb_str_starts(value, SPB_STR("${")) ||
-        spb_str_starts(value, SPB_STR("os.")) || spb_str_starts(value, SPB_STR("process.env")) ||
-        spb_is_secret_key(value) ||
+    if (spb_is_one_of(value.ptr[0], "<{[(=") || spb_str_starts(value, SPB_STR("**")) ||
+        spb_str_starts(value, SPB_STR("${")) || spb_str_starts(value, SPB_STR("os.")) ||
+        spb_str_starts(value, SPB_STR("process.env")) ||
         spb_word_in(value, "null|none|nil|true|false|str|string|required|optional|undefined"))
         return true;
     if (spb_is_one_of(value.ptr[value.len - 1], ".!?"))
@@ -205,10 +234,10 @@ static bool is_no_secret(spb_str text, size_t start, size_t end, key_strength st
            spb_is_alpha(spb_char_at(text, end + 1));
 }
 
-/* The key before the ':' or '=' at `separator`, as in  password=  and  "api_key" :  */
+/* The key before the separator, as in  password=  and  "api_key" :  and  **API key**:  */
 static spb_str key_before(spb_str text, size_t separator) {
     size_t end = separator;
-    while (separator - end < 4 && spb_is_one_of(spb_char_at(text, end - 1), " \"'\\"))
+    while (separator - end < 32 && spb_is_one_of(spb_char_at(text, end - 1), " \t\"'\\*`"))
         end--;
     size_t start = end;
     while (end - start < 32 && is_token_char(spb_char_at(text, start - 1)))
@@ -216,32 +245,78 @@ static spb_str key_before(spb_str text, size_t separator) {
     if (spb_str_ends(spb_str_head(text, start), SPB_STR(SPB_REDACTED)))
         return SPB_STR("");
     start += start < end && spb_char_at(text, start - 1) == '\\';
+    if (end - start == 3 && spb_str_iends(spb_str_head(text, end), SPB_STR("api key")))
+        start -= 4;
     return between(text, start, end);
 }
 
-bool spb_match_assignment(spb_str text, size_t at, spb_hit *hit) {
-    spb_str key = key_before(text, at + 1);
-    key_strength strength = strength_of(key);
-    if (strength == NOT_SECRET)
-        return false;
-    size_t start = at + 2;
-    while (spb_char_at(text, start) == ' ')
-        start++;
-    start += spb_char_at(text, start) == '[' &&
-             spb_is_one_of(spb_char_at(text, start + 1), "\"'"); /* A header's list of values. */
+static bool is_blank(int c) {
+    return c == ' ' || c == '\t';
+}
+
+/* Past what stands between a separator and its value, up to the opening quote if there is one. */
+static size_t value_start(spb_str text, size_t separator) {
+    static const spb_str wrappers[] = {SPB_STR_INIT("["), SPB_STR_INIT("b"), SPB_STR_INIT("SecretStr(")};
+    spb_str rest = spb_str_from(text, separator);
+    size_t start =
+        separator + (spb_str_starts(rest, SPB_STR(":** "))                                        ? 3
+                     : spb_str_starts(rest, SPB_STR("=>")) || spb_str_starts(rest, SPB_STR(":=")) ? 2
+                                                                                                  : 1);
+    start = spb_skip_while(text, start, is_blank);
+    for (size_t i = 0; i < SPB_COUNT(wrappers); i++)
+        if (spb_str_starts(spb_str_from(text, start), wrappers[i]) &&
+            spb_is_one_of(spb_char_at(text, start + wrappers[i].len), "\"'"))
+            return start + wrappers[i].len;
+    return start;
+}
+
+static bool is_cookie_list_char(int c) {
+    return !spb_is_one_of((char)c, "\r\n\"'\\`");
+}
+
+static bool match_value(spb_str text, size_t separator, spb_str key, key_strength strength, spb_hit *hit) {
+    size_t start = value_start(text, separator);
     bool escaped = spb_char_at(text, start) == '\\';
     char quote = spb_char_at(text, start + escaped);
-    if (quote == '"' || quote == '\'') {
+    if (spb_is_one_of(quote, "\"'`")) {
         start += 1 + (size_t)escaped;
         size_t end = quoted_value_end(text, start, quote, escaped);
         return end > start && !is_redacted(text, start) && spb_found(hit, start, end, SPB_NAMED_SECRET);
     }
     size_t end = spb_skip_while(spb_str_head(text, start + 8192), start, is_bare_value_char);
-    spb_str scheme = between(text, start, end);
-    if (spb_char_at(text, end) == ' ' && spb_word_in(scheme, "bearer|basic|token|apikey|digest")) {
+    spb_str first = between(text, start, end);
+    if (spb_char_at(text, end) == ' ' &&
+        spb_word_in(first, "bearer|basic|token|apikey|api-key|key|digest|negotiate|ntlm|bot|oauth|ssws")) {
         start = end + 1;
         end = spb_skip_while(text, start, is_bare_value_char);
     }
-    return end > start && !is_no_secret(text, start, end, strength, text.ptr[at + 1] == '=') &&
-           spb_found(hit, start, end, spb_word_in(scheme, "bearer") ? SPB_BEARER : SPB_NAMED_SECRET);
+    if (end == start || is_source_code(text, start, end, key) ||
+        is_no_secret(text, start, end, strength, text.ptr[separator] == '='))
+        return false;
+    if (spb_str_iends(key, SPB_STR("cookie")) && memchr(first.ptr, '=', first.len))
+        end = spb_skip_while(text, end, is_cookie_list_char);
+    return spb_found(hit, start, end, spb_word_in(first, "bearer") ? SPB_BEARER : SPB_NAMED_SECRET);
+}
+
+static bool is_element_text_char(int c) {
+    return c != '<' && c != '\n';
+}
+
+/* As in  <password>hunter2</password>  */
+static bool match_element(spb_str text, size_t start, spb_hit *hit) {
+    size_t end = spb_skip_while(spb_str_head(text, start + 1024), start, is_element_text_char);
+    return end > start && spb_str_starts(spb_str_from(text, end), SPB_STR("</")) &&
+           !is_redacted(text, start) && spb_found(hit, start, end, SPB_NAMED_SECRET);
+}
+
+bool spb_match_assignment(spb_str text, size_t at, spb_hit *hit) {
+    spb_str key = key_before(text, at + 1);
+    key_strength strength = strength_of(key);
+    if (text.ptr[at + 1] == '>')
+        return strength == SECRET && spb_char_at(text, at - key.len) == '<' &&
+               match_element(text, at + 2, hit);
+    if (strength != NOT_SECRET && match_value(text, at + 1, key, strength, hit))
+        return true;
+    return (strength != NOT_SECRET || spb_str_eq(key, SPB_STR("value"))) &&
+           spb_found(hit, at, at + 1, SPB_SUSPECT);
 }

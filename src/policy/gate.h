@@ -7,7 +7,7 @@
 /* What follows from an attribute's name alone. */
 typedef struct spb_name_rule {
     bool kept, kept_by_exact_name, dropped;
-    bool names_content, names_a_measure, names_a_secret;
+    bool names_content, names_a_measure, names_a_secret, names_a_url;
     bool needs_redaction;
     spb_withheld withheld;
     /* The spans of a trace often share one string, such as the model's name, which is then scanned once. */

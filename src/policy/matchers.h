@@ -26,10 +26,13 @@ static inline size_t spb_skip_while(spb_str text, size_t at, bool (*belongs)(int
     return at;
 }
 
-/* Whether a word starts here. The end of an escape, such as \n or %20, is no part of the word. */
+/* Whether a word starts here. The end of an escape, such as \n, %20 or a colour, is no part of the word. */
 static inline bool spb_starts_word(spb_str text, size_t at) {
     return !spb_is_alnum(spb_char_at(text, at - 1)) || spb_char_at(text, at - 2) == '\\' ||
            spb_char_at(text, at - 3) == '%' ||
+           (text.ptr[at - 1] == 'm' && spb_is_digit(spb_char_at(text, at - 2)) &&
+            (spb_is_one_of(spb_char_at(text, at - 3), "[;") ||
+             spb_is_one_of(spb_char_at(text, at - 4), "[;"))) ||
            (spb_char_at(text, at - 6) == '\\' && spb_char_at(text, at - 5) == 'u');
 }
 

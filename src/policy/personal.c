@@ -70,6 +70,17 @@ bool spb_match_email(spb_str text, size_t at, spb_hit *hit) {
            spb_found(hit, start, end, SPB_EMAIL);
 }
 
+/* The length of a blank or dash between groups of digits, also as word processors write them, else 0. */
+static size_t gap_at(spb_str text, size_t at) {
+    char c = spb_char_at(text, at), next = spb_char_at(text, at + 1);
+    if (c == '\xC2')
+        return next == '\xA0' ? 2 : 0;
+    if (c == '\xE2')
+        return next == '\x80' && spb_is_one_of(spb_char_at(text, at + 2), "\x87\x89\x90\x91\x92\x93\xAF") ? 3
+                                                                                                          : 0;
+    return c == ' ' || c == '-';
+}
+
 /* Whether the digits from start to end stand alone, not inside a word, a decimal or a longer code. */
 static bool stands_alone(spb_str text, size_t start, size_t end) {
     char before = spb_char_at(text, start - 1), after = spb_char_at(text, end);
@@ -122,9 +133,9 @@ bool spb_match_card(spb_str text, size_t at, spb_hit *hit) {
         if (count >= 13 && is_issued(digits, count) && passes_luhn(digits, count) &&
             stands_alone(text, at, end))
             longest = end;
-        if (size > 6 || !spb_is_one_of(spb_char_at(text, end), " -"))
+        if (size > 6 || !gap_at(text, end))
             break;
-        group = end + 1;
+        group = end + gap_at(text, end);
     }
     return longest && spb_found(hit, at, longest, SPB_CARD);
 }
@@ -147,7 +158,7 @@ bool spb_match_iban(spb_str text, size_t at, spb_hit *hit) {
     char account[34];
     size_t length = spb_starts_word(text, at) ? iban_length(text.ptr + at) : 0, end = at;
     for (size_t i = 0; i < length; i++, end++) {
-        end += spb_is_one_of(spb_char_at(text, end), " -");
+        end += gap_at(text, end);
         account[i] = spb_char_at(text, end);
         if (!spb_is_digit(account[i]) && !spb_is_upper(account[i]))
             return false;
@@ -179,8 +190,8 @@ bool spb_match_phone(spb_str text, size_t at, spb_hit *hit) {
         return false;
     for (;; groups++) {
         size_t start = end;
-        while (start - end < 2 && spb_is_one_of(spb_char_at(text, start), " .-()/"))
-            start++;
+        for (int marks = 0; marks < 2; marks++)
+            start += spb_is_one_of(spb_char_at(text, start), ".()/") ? 1 : gap_at(text, start);
         size_t group_end = spb_skip_while(spb_str_head(text, start + 16), start, spb_is_digit);
         bool new_sentence = start - end == 2 && text.ptr[end] == '.';
         if (group_end == start || digits + (group_end - start) > 15 || new_sentence)
@@ -191,6 +202,7 @@ bool spb_match_phone(spb_str text, size_t at, spb_hit *hit) {
         end = group_end;
     }
     bool decimal = groups == 2 && dots == 1, date = groups == 3 && digits == 8 && first_group == 4;
-    return digits >= (groups == 1 ? 10 : 8) && !decimal && !date && !spb_is_alnum(spb_char_at(text, end)) &&
-           spb_found(hit, at, end, SPB_PHONE);
+    bool extension = groups > 1 && spb_char_at(text, end) == 'x';
+    return digits >= (groups == 1 ? 10 : 8) && !decimal && !date &&
+           (extension || !spb_is_alnum(spb_char_at(text, end))) && spb_found(hit, at, end, SPB_PHONE);
 }

@@ -10,6 +10,7 @@
 #include "base/number.h"
 #include "base/table.h"
 #include "json/write.h"
+#include "model/coerce.h"
 
 enum {
     MATCH_LIMIT = 1000000,
@@ -18,6 +19,7 @@ enum {
     /* Protobuf decoders stop at 100 nested messages, and each level of a map takes three. */
     DEEPEST_CONTAINER = 30,
     DEEPEST_JSON_TEXT = 6, /* JSON in a string in JSON, and so on. */
+    SMALL_MAP = 8,         /* Looking at the siblings of each member of a large one would be quadratic. */
     VALUE_OVERHEAD = 48
 };
 
@@ -66,6 +68,8 @@ spb_status spb_redaction_open(spb_redaction *rules, const spb_list *disabled, co
         }
     }
     spb_scanner_init(&rules->scanner, kinds);
+    rules->json_scanner = rules->scanner;
+    rules->json_scanner.kinds |= (kinds >> SPB_NAMED_SECRET & 1) << SPB_SUSPECT;
     if (patterns->count && !(rules->patterns = calloc(patterns->count, sizeof *rules->patterns)))
         return spb_fail_memory(error);
     for (uint32_t i = 0; i < patterns->count && (kinds >> SPB_CUSTOM & 1); i++)
@@ -190,6 +194,14 @@ static bool redact_json(spb_redactor *redactor, spb_str *text) {
     if (redact_value(redactor, &parsed, SPB_SCAN_ALL, -SPB_MAX_DEPTH))
         *text = spb_json_text(&work->arena, &work->scratch, &parsed);
     redactor->weight = weight;
+    /* A user's pattern may name a key with its value, as "mrn":"\w+" does, which no single string matches. */
+    for (uint32_t i = 0; i < redactor->rules->pattern_count; i++) {
+        const pcre2_code *pattern = redactor->rules->patterns[i];
+        spb_hit hit;
+        if (next_hit(redactor, pattern, *text, 0, &hit) &&
+            memmem(text->ptr + hit.start, hit.end - hit.start, "\":", 2))
+            *text = replace_hits(redactor, pattern, *text, hit);
+    }
     return true;
 }
 
@@ -209,8 +221,8 @@ spb_str spb_redact_text(spb_redactor *redactor, spb_str text) {
     const spb_redaction *rules = redactor->rules;
     spb_hit hit;
     bool structured = may_be_json(text);
-    if (!spb_scan(&rules->scanner, text, 0, &hit) && !rules->pattern_count &&
-        !(structured && may_hide_hits(text)))
+    if (!spb_scan(structured ? &rules->json_scanner : &rules->scanner, text, 0, &hit) &&
+        !rules->pattern_count && !(structured && may_hide_hits(text)))
         return text;
     if (structured && redactor->nesting < DEEPEST_JSON_TEXT) {
         redactor->nesting++;
@@ -233,8 +245,9 @@ static bool redact_scalar(spb_redactor *redactor, spb_value *value, spb_sensitiv
     char digits[SPB_NUMBER_TEXT];
     spb_str text = {value->as.text, value->count};
     if (value->type == SPB_INT) {
+        bool short_ones_too = sensitivity == SPB_MASK_WHOLE || redactor->rules->pattern_count;
         if (sensitivity == SPB_SCAN_TEXT ||
-            value->as.integer < (sensitivity == SPB_MASK_WHOLE ? 1000 : INT64_C(100000000000000)))
+            value->as.integer < (short_ones_too ? 1000 : INT64_C(100000000000000)))
             return false;
         text = spb_format_int(digits, value->as.integer);
     } else if ((value->type != SPB_STRING && value->type != SPB_BYTES) || value->constant || !text.len) {
@@ -263,13 +276,16 @@ static void number_equal_keys(spb_arena *arena, const spb_value *map) {
 
 spb_sensitivity spb_member_sensitivity(const spb_redactor *redactor, const spb_value *map,
                                        const spb_member *member, spb_sensitivity inherited) {
-    if (!(redactor->rules->scanner.kinds >> SPB_NAMED_SECRET & 1) || !spb_is_secret_key(member->key))
+    spb_str key = member->key;
+    if (map->count <= SMALL_MAP && spb_str_eq(key, SPB_STR("value"))) /* A header or variable, as a pair. */
+        key = spb_text(spb_either(spb_get(map, "name"), spb_get(map, "key")));
+    if (!(redactor->rules->scanner.kinds >> SPB_NAMED_SECRET & 1) || !spb_is_secret_key(key))
         return inherited;
     /* A tool's schema for a parameter called password holds none, and a model's token is a piece of a word.
      */
     bool schema =
         spb_word_in(spb_text(spb_get(&member->value, "type")), "string|object|integer|number|array");
-    return schema || spb_has(map, "logprob") ? inherited : SPB_MASK_WHOLE;
+    return schema || (map->count <= SMALL_MAP && spb_has(map, "logprob")) ? inherited : SPB_MASK_WHOLE;
 }
 
 static bool redact_container(spb_redactor *redactor, spb_value *container, spb_sensitivity sensitivity,

@@ -8,8 +8,8 @@
 
 /* Constant once opened, so threads share it. */
 typedef struct spb_redaction {
-    spb_scanner scanner;
-    void **patterns; /* The user's, compiled by PCRE2. */
+    spb_scanner scanner, json_scanner; /* The second also stops at what is only suspect. */
+    void **patterns;                   /* The user's, compiled by PCRE2. */
     uint32_t pattern_count;
     spb_buffer key; /* With one, a hit carries a keyed hash of what it replaces. */
 } spb_redaction;

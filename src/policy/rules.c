@@ -18,7 +18,7 @@ enum {
     "template|comment|comments|feedback|summary|transcript|reasoning|thought|thoughts|thinking|history|"     \
     "detail|details|"                                                                                        \
     "description|explanation|statement|utterance|snippet|value|values|data|note|notes|task|goal|plan|"       \
-    "observation|msg"
+    "observation|msg|error|exception|stack|stacktrace|traceback"
 
 static bool matches(const spb_list *globs, spb_str name, spb_str short_name,
                     bool (*match)(spb_str, spb_str)) {
@@ -33,6 +33,12 @@ static spb_str last_word(spb_str name) {
     while (word.len && spb_is_digit(word.ptr[0])) /* As in documents.3. */
         word = spb_pop_word(&name);
     return word;
+}
+
+/* An error's text quotes the request that failed. */
+static bool names_error_text(spb_str name) {
+    return (spb_str_starts(name, SPB_STR("error.")) || spb_str_starts(name, SPB_STR("exception."))) &&
+           !spb_word_in(last_word(name), "type|code|kind|class|name|status|id|count");
 }
 
 static bool names_a_measure(spb_str name) {
@@ -51,8 +57,12 @@ static void apply_patterns(const spb_gate *gate, spb_arena *arena, spb_name_rule
         return;
     spb_str short_name = spb_attr_name(attr),
             name = spb_full_name(arena, gate->policy->mapping->site_prefix, attr);
-    rule->kept = matches(&options->keep, name, short_name, spb_glob_match);
+    bool surely_content =
+        attr->key ? spb_keys[attr->key].class == SPB_CONTENT
+                  : spb_word_in(last_word(name), "prompt|prompts|completion|completions|messages");
     rule->kept_by_exact_name = matches(&options->keep, name, short_name, spb_str_eq);
+    rule->kept =
+        surely_content ? rule->kept_by_exact_name : matches(&options->keep, name, short_name, spb_glob_match);
     rule->dropped = matches(&options->drop, name, short_name, spb_glob_match);
 }
 
@@ -82,7 +92,8 @@ spb_name_rule *spb_rule_for_name(spb_gate *gate, const spb_attr *attr) {
         rule = spb_table_ensure(rules, &gate->rule_arena, name, sizeof *rule);
     rule = rule ? rule : &gate->overflow;
     apply_patterns(gate, gate->arena, rule, attr);
-    rule->names_content = spb_word_in(last_word(name), CONTENT_WORDS);
+    rule->names_content = spb_word_in(last_word(name), CONTENT_WORDS) || names_error_text(name);
+    rule->names_a_url = spb_word_in(name, "url.full|url.original|http.url|http.target");
     rule->names_a_measure = names_a_measure(name);
     rule->names_a_secret = spb_is_secret_key(name);
     rule->needs_redaction = redact_quietly(gate, name).ptr != name.ptr;

@@ -2,16 +2,16 @@
 #include "base/utf8.h"
 #include "policy/matchers.h"
 
-/* d: a digit; s: a digit, blank or dash; g: a blank or dash; U: a capital; p: a digit or '(';
- * k: the end of a key; =: ':' or '='; t: a token's character; 1, 2, 3: that letter of a token's prefix.
- * Anything after a backslash stands for itself, in either case. */
+/* d: a digit; s, D: a digit, or a gap's first and second byte; g: a blank or dash; U: a capital; p: a digit
+ * or '('; k: the end of a key; =: one of :=>; t: a token's character; 1, 2, 3: that letter of a token's
+ * prefix. Anything after a backslash stands for itself, in either case. */
 static const struct anchor {
     const char *positions;
     spb_matcher *match;
 } anchors[] = {
     {"\\@", spb_match_email},
     {"\\%\\4\\0", spb_match_email},
-    {"ddddsd", spb_match_card},
+    {"ddddsD", spb_match_card},
     {"UUdd", spb_match_iban},
     {"dddgddg", spb_match_ssn},
     {"\\+p", spb_match_phone},
@@ -36,7 +36,9 @@ static bool accepts(const char *position, char c) {
     case 'd':
         return spb_is_digit(c);
     case 's':
-        return spb_is_digit(c) || c == ' ' || c == '-';
+        return spb_is_digit(c) || spb_is_one_of(c, " -\xC2\xE2");
+    case 'D':
+        return spb_is_digit(c) || spb_is_one_of(c, "\xA0\x80");
     case 'g':
         return c == ' ' || c == '-';
     case 'U':
@@ -44,9 +46,9 @@ static bool accepts(const char *position, char c) {
     case 'p':
         return spb_is_digit(c) || c == '(';
     case 'k':
-        return spb_is_alpha(c) || spb_is_one_of(c, "\"' ");
+        return spb_is_alpha(c) || spb_is_one_of(c, "\"' \t*`");
     case '=':
-        return c == ':' || c == '=';
+        return spb_is_one_of(c, ":=>");
     case 't':
         return spb_is_alnum(c) || spb_is_one_of(c, "_-.");
     default:
@@ -60,7 +62,7 @@ static void add_position(spb_scanner *scanner, const char *position, uint64_t bi
             scanner->steps[(unsigned char)spb_token_prefix(i).ptr[*position - '1']] |= bit;
         return;
     }
-    for (int c = ' '; c <= 'z'; c++)
+    for (int c = 1; c < 256; c++)
         scanner->steps[c] |= accepts(position, (char)c) ? bit : 0;
 }
 

@@ -20,7 +20,8 @@ typedef enum spb_secret {
     SPB_API_KEY,
     SPB_NAMED_SECRET, /* The value of a key such as password. */
     SPB_CUSTOM,
-    SPB_SECRET_COUNT
+    SPB_SECRET_COUNT,
+    SPB_SUSPECT /* A key whose value, if the text is JSON, can be judged only once it is parsed. */
 } spb_secret;
 
 spb_str spb_secret_name(spb_secret kind);
