@@ -165,7 +165,7 @@ def test_a_dropped_score_leaves_no_event(convert):
 
 
 def test_error_text_and_url_queries_around_a_model_call_are_content(convert):
-    attributes = dict.fromkeys(["error", "exception", "error.reason", "stack"], "<TEXT>")
+    attributes = dict.fromkeys(["error", "exception", "error.reason", "stack", "input_str"], "<TEXT>")
     attributes |= {
         "gen_ai.request.model": "m",
         "error.code": "429",

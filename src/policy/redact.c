@@ -9,8 +9,8 @@
 #include "base/file.h"
 #include "base/number.h"
 #include "base/table.h"
-#include "json/write.h"
 #include "model/coerce.h"
+#include "json/write.h"
 
 enum {
     MATCH_LIMIT = 1000000,

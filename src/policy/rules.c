@@ -18,7 +18,7 @@ enum {
     "template|comment|comments|feedback|summary|transcript|reasoning|thought|thoughts|thinking|history|"     \
     "detail|details|"                                                                                        \
     "description|explanation|statement|utterance|snippet|value|values|data|note|notes|task|goal|plan|"       \
-    "observation|msg|error|exception|stack|stacktrace|traceback"
+    "observation|msg|userprompt|systemprompt|userinput|error|exception|stack|stacktrace|traceback"
 
 static bool matches(const spb_list *globs, spb_str name, spb_str short_name,
                     bool (*match)(spb_str, spb_str)) {
@@ -30,7 +30,8 @@ static bool matches(const spb_list *globs, spb_str name, spb_str short_name,
 
 static spb_str last_word(spb_str name) {
     spb_str word = spb_pop_word(&name);
-    while (word.len && spb_is_digit(word.ptr[0])) /* As in documents.3. */
+    /* As in documents.3 and input_json. */
+    while (word.len && (spb_is_digit(word.ptr[0]) || spb_word_in(word, "str|string|json|raw|preview")))
         word = spb_pop_word(&name);
     return word;
 }
