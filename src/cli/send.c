@@ -8,10 +8,11 @@
 static spb_sending_options options = {.inputs = &cli_operands};
 static const char *report_file;
 
+/* Stops first, so that no request starts after the message. */
 static void stop_sending(void *delivery) {
+    spb_delivery_stop(delivery, false);
     spb_say(&cli_reporter, SPB_WARNING,
             "interrupted; waiting for the requests in flight (once more ends at once)");
-    spb_delivery_stop(delivery, false);
 }
 
 static int write_report(const cli_job *job, const spb_accounts *accounts, int fd) {

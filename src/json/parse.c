@@ -62,7 +62,8 @@ static size_t locate_syntax_error(spb_str text, spb_str repaired) {
 
 static bool has_foreign_first_key(spb_str text) {
     text = spb_str_strip(&text, SPB_STR("{")) ? spb_str_trim(text) : SPB_STR("");
-    return text.len && (spb_is_alpha(text.ptr[0]) || text.ptr[0] == '\'');
+    spb_str line = spb_str_split(&text, '\n');
+    return line.len && (spb_is_alpha(line.ptr[0]) || line.ptr[0] == '\'') && memchr(line.ptr, ':', line.len);
 }
 
 static spb_status explain(spb_json *json, spb_simd_result result, spb_str text, size_t *error_at,

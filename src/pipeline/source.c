@@ -80,7 +80,7 @@ void spb_source_free(spb_source *source) {
 
 static void add_record(filling *fill, spb_record record) {
     spb_chunk *chunk = fill->chunk;
-    if (chunk->count == chunk->capacity) {
+    if (!fill->offsets || chunk->count == chunk->capacity) {
         size_t *offsets =
             spb_arena_grow(&chunk->arena, fill->offsets, &fill->offset_capacity, sizeof *offsets);
         spb_record *records =
@@ -321,7 +321,7 @@ spb_status spb_source_fill(spb_source *source, spb_chunk *chunk, spb_counters *c
         chunk->count = 0;
         return spb_fail_memory(error);
     }
-    for (uint32_t i = 0; i < chunk->count; i++)
+    for (uint32_t i = 0; fill.offsets && i < chunk->count; i++)
         if (chunk->records[i].kind != SPB_RECORD_FAULT)
             chunk->records[i].text.ptr = chunk->bytes.data + fill.offsets[i];
     return SPB_OK;
