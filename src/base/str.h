@@ -24,7 +24,7 @@ typedef struct spb_str {
     { "" literal, sizeof(literal) - 1 }
 #define SPB_STR(literal) ((spb_str)SPB_STR_INIT(literal))
 /* The two arguments of printf's "%.*s". */
-#define SPB_PRINT(text) (int)(text).len, (text).ptr ? (text).ptr : ""
+#define SPB_PRINT(text) (int)(text).len, (text).len ? (text).ptr : ""
 
 static inline spb_str spb_cstr(const char *text) {
     return (spb_str){text, text ? strlen(text) : 0};
