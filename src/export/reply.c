@@ -143,9 +143,13 @@ void spb_read_http_answer(spb_arena *arena, const spb_http_answer *answer, spb_r
     reply->from_backend = true;
     bool page = spb_str_istarts(answer->content_type, SPB_STR("text/html")),
          text = spb_str_istarts(answer->content_type, SPB_STR("text/"));
-    if (page && reply->outcome == SPB_ACCEPTED) {
-        set_message(arena, reply,
-                    SPB_STR("(its answer is a web page, so check that this is the OTLP endpoint)"));
+    if (page && reply->outcome == SPB_ACCEPTED && spb_str_trim(answer->body).len) {
+        /* Some servers label every answer as HTML, an OTLP one too. */
+        if (!read_json(arena, answer->body, reply))
+            spb_set_reply(reply, SPB_MISDIRECTED,
+                          "HTTP %ld with a web page, such as a login page, in place of an OTLP answer; check "
+                          "the endpoint and the credentials",
+                          answer->status);
     } else if (!page && !read_json(arena, answer->body, reply)) {
         if (reply->outcome == SPB_ACCEPTED && !text)
             read_protobuf_response(arena, answer->body, reply);

@@ -228,3 +228,12 @@ def test_a_backend_that_starts_late_and_restarts(spanbridge, receiver, archive, 
     process.communicate(timeout=60)
     assert process.returncode == 0
     assert len({span.span_id for span in server.spans}) == 180
+
+
+@pytest.mark.parametrize(
+    ("body", "counts"), [(b"<html>Sign in</html>", (0, 0, 3)), (b"", (3, 0, 0)), (b"{}", (3, 0, 0))]
+)
+def test_a_web_page_is_no_acceptance(send, receiver, archive, body, counts):
+    server = receiver("http/protobuf", lambda _: Answer(body=body, headers={"Content-Type": "text/html"}))
+    result = send(server, archive())
+    assert (result.counts, "web page" in result.err) == (counts, counts[2] > 0)
