@@ -58,7 +58,9 @@ CONTAINERS = {
     "marks, CRLF and blank lines": b"\xef\xbb\xbf" + LINES.replace(b"\n", b"\r\n\r\n\xef\xbb\xbf"),
     "no last line end": LINES[:-1],
     "gzip in two members": gzip.compress(LINES[:5000]) + gzip.compress(LINES[5000:]),
+    "gzip with padding": gzip.compress(LINES[:5000]) + bytes(40_000) + gzip.compress(LINES[5000:]) + bytes(9),
     "zstd": zstd(LINES),
+    "zip in a tar.gz": gzip.compress(tar({"a.zip": zipped(MEMBERS)})),
     "tar": tar(MEMBERS),
     "tar.gz": gzip.compress(tar(MEMBERS)),
     "tar.zst": zstd(tar(MEMBERS)),
@@ -205,3 +207,33 @@ def test_compressed_output_opens_with_the_stock_tool(spanbridge, tmp_path, suffi
         [tool, "-dc", tmp_path / f"out.jsonl.{suffix}"], capture_output=True, check=True
     )
     assert unpacked.stdout == spanbridge("convert", "-", stdin=LINES).stdout
+
+
+@pytest.mark.parametrize("writer", ["convert -o", "show --html", "send --report", "send --rejects"])
+def test_a_file_in_an_input_folder_is_replaced_only_if_it_is_an_earlier_output(
+    spanbridge, receiver, tmp_path, writer
+):
+    command, flag = writer.split()
+    run = [command, "archive", *(receiver().flags if command == "send" else []), flag]
+    path = records.write(tmp_path / "archive/deep/a.jsonl", FEW)
+    result = spanbridge(*run, path)
+    assert (result.code, "is an input too" in result.err, path.read_text()) == (2, True, json_lines(FEW))
+    for name in ["archive/out", "archive/out.gz"]:
+        assert [spanbridge(*run, name).code for _ in range(2)] == [0, 0]
+        (tmp_path / name).unlink()
+
+
+def test_a_zip_member_with_a_damaged_header_is_reported(spanbridge):
+    data = zipped({f"{n}.json": json.dumps(record) for n, record in enumerate(FEW)})
+    at = data.index(b"PK\3\4", 4)
+    result = spanbridge("convert", "-", stdin=data[:at] + b"XXXX" + data[at + 4 :])
+    assert (result.code, result.out.count("\n")) == (1, 2)
+    assert "2 of its 3 members" in result.err
+
+
+def test_a_cut_first_line_in_a_folder_costs_that_line_only(spanbridge, tmp_path):
+    (tmp_path / "logs").mkdir()
+    (tmp_path / "logs/app.log.1").write_text(json_lines(FEW)[5:])
+    result = spanbridge("convert", "logs")
+    assert (result.code, result.out.count("\n")) == (1, 2)
+    assert "app.log.1:1:" in result.err

@@ -7,7 +7,9 @@
 #include <unistd.h>
 
 #include "base/utf8.h"
+#include "base/walk.h"
 #include "cli/console.h"
+#include "pipeline/unpack.h"
 
 enum {
     MOST_PRINTED_PROBLEMS = 50,
@@ -44,19 +46,57 @@ static bool same_file(const struct stat *a, const struct stat *b) {
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
+/* Whether a file starts like a report, a page or spans that we wrote. */
+static bool is_earlier_output(const char *path, const struct stat *info) {
+    atomic_int_fast64_t consumed = 0;
+    spb_unpacker *unpacker = spb_unpacker_new(&consumed);
+    spb_member_stream member = {0};
+    spb_error error;
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    bool ours = false;
+    if (unpacker && fd >= 0) {
+        spb_unpacker_start(unpacker, &(spb_raw_input){.name = path, .fd = fd, .size = info->st_size});
+        if (spb_unpacker_next(unpacker, &member, &error) == SPB_OK && !member.in_archive)
+            ours = spb_str_starts(member.head, SPB_STR("{\n\t\"version\":\t1,\n\t\"traces\":")) ||
+                   spb_str_starts(member.head, SPB_STR("<!doctype html>")) ||
+                   (spb_str_starts(member.head, SPB_STR("{\"resourceSpans\":")) &&
+                    spb_str_icontains(member.head, SPB_STR("\"spanbridge")));
+    }
+    spb_unpacker_free(unpacker);
+    if (fd >= 0)
+        close(fd);
+    return ours;
+}
+
+static bool is_in_input_folder(const struct stat *wanted) {
+    spb_walk walk = {.roots = &cli_operands};
+    spb_walked file;
+    spb_error error;
+    spb_status status;
+    struct stat info;
+    bool found = false;
+    while (!found && (status = spb_walk_next(&walk, &file, &error)) != SPB_ERR_MEMORY &&
+           (status != SPB_OK || file.path))
+        found = status == SPB_OK && !file.named && stat(file.path, &info) == 0 && same_file(&info, wanted);
+    spb_walk_free(&walk);
+    return found;
+}
+
 int cli_job_check_output(const char *path) {
     struct stat output, input;
     if (!path || stat(path, &output) != 0 || !S_ISREG(output.st_mode))
         return CLI_OK;
-    for (uint32_t i = 0; i < cli_operands.count; i++) {
+    /* A run may replace what the one before it left in a folder of inputs. */
+    bool replaceable = !output.st_size || is_earlier_output(path, &output), is_input = false;
+    for (uint32_t i = 0; i < cli_operands.count && !is_input; i++) {
         const char *name = cli_operands.items[i].value.ptr;
-        if ((strcmp(name, "-") == 0 ? fstat(STDIN_FILENO, &input) : stat(name, &input)) == 0 &&
-            same_file(&input, &output)) {
-            cli_error("%s is an input too, and writing would destroy it; name another file", path);
-            return CLI_USAGE;
-        }
+        is_input = (strcmp(name, "-") == 0 ? fstat(STDIN_FILENO, &input) : stat(name, &input)) == 0 &&
+                   same_file(&input, &output);
     }
-    return CLI_OK;
+    if (!is_input && (replaceable || !is_in_input_folder(&output)))
+        return CLI_OK;
+    cli_error("%s is an input too, and writing would destroy it; name another file", path);
+    return CLI_USAGE;
 }
 
 void cli_job_ignore(cli_job *job, int fd) {

@@ -36,6 +36,12 @@ static bool starts_json(spb_str head) {
            (!spb_str_trim(head).len || spb_str_trim(head).ptr[0] == '"');
 }
 
+/* JSON Lines as `tail -c` or a log's rotation leaves them: the end of one record, and then another. */
+static bool starts_with_cut_line(spb_str head) {
+    spb_str first = spb_str_trim(spb_str_split(&head, '\n'));
+    return spb_str_ends(first, SPB_STR("}")) && starts_json(head);
+}
+
 spb_framing spb_sniff(spb_str head) {
     static const spb_str other_packings[] = {SPB_STR_INIT("\xFD"
                                                           "7zXZ"),
@@ -52,6 +58,8 @@ spb_framing spb_sniff(spb_str head) {
     for (size_t i = 0; i < SPB_COUNT(other_packings); i++)
         if (spb_str_starts(head, other_packings[i]))
             return SPB_FRAMING_OTHER_PACKING;
+    if (starts_with_cut_line(head))
+        return SPB_FRAMING_JSON;
     return is_wide_text(head) ? SPB_FRAMING_WIDE_TEXT : SPB_FRAMING_UNKNOWN;
 }
 

@@ -14,7 +14,9 @@ enum {
     MOST_LAYERS = 6,
     HEAD_SIZE = 32 << 10,
     TAR_MAGIC_AT = 257,
-    ENOUGH_TO_TELL = 512
+    ENOUGH_TO_TELL = 512,
+    TAIL_SIZE = 1024,
+    ZIP_END_SIZE = 22
 };
 
 typedef enum layer_kind {
@@ -38,6 +40,8 @@ typedef struct layer {
     bool between_members; /* A gzip member has ended, and another may follow. */
     struct archive *archive;
     spb_error cause; /* Why libarchive's read from below failed. */
+    uint64_t entries;
+    unsigned char tail[TAIL_SIZE]; /* The last bytes read from below, where a zip counts its entries. */
 } layer;
 
 struct spb_unpacker {
@@ -93,9 +97,13 @@ static spb_status read_gzip(layer *self, char *into, size_t room, size_t *got, s
             zlib->next_in = (Bytef *)block.ptr;
             zlib->avail_in = (uInt)block.len;
         }
-        if (self->between_members &&
-            (!zlib->avail_in || !zlib->next_in[0])) /* The end, or a tape's padding. */
+        if (self->between_members && !zlib->avail_in)
             break;
+        if (self->between_members && !zlib->next_in[0]) { /* A tape's padding. */
+            zlib->next_in++;
+            zlib->avail_in--;
+            continue;
+        }
         int result = inflate(zlib, Z_NO_FLUSH);
         self->between_members = result == Z_STREAM_END;
         if (result == Z_STREAM_END)
@@ -117,6 +125,9 @@ static la_ssize_t feed_archive(struct archive *archive, void *opaque, const void
         archive_set_error(archive, EIO, "%s", self->cause.message);
         return -1;
     }
+    size_t fresh = block.len < TAIL_SIZE ? block.len : TAIL_SIZE;
+    memmove(self->tail, self->tail + fresh, TAIL_SIZE - fresh);
+    spb_put((char *)self->tail + TAIL_SIZE - fresh, spb_str_from(block, block.len - fresh));
     *bytes = block.ptr;
     return (la_ssize_t)block.len;
 }
@@ -223,15 +234,42 @@ static spb_status open_inner(spb_unpacker *unpacker, spb_error *error) {
     return status;
 }
 
+/* libarchive passes over a member with a damaged header in silence, so the zip's own count must tell. */
+static spb_status check_zip_count(layer *self, spb_error *error) {
+    const void *unused;
+    la_ssize_t got;
+    do
+        got = feed_archive(self->archive, self, &unused);
+    while (got > 0);
+    if (got < 0)
+        return fail_archive(self, error);
+    for (int comment = 0; comment <= TAIL_SIZE - ZIP_END_SIZE; comment++) {
+        const unsigned char *end = self->tail + TAIL_SIZE - ZIP_END_SIZE - comment;
+        if (memcmp(end, "PK\5\6", 4) != 0 || (end[20] | end[21] << 8) != comment)
+            continue;
+        unsigned listed = (unsigned)(end[10] | end[11] << 8);
+        if (listed > self->entries && listed != UINT16_MAX) /* Zip64 keeps its count elsewhere. */
+            return spb_fail(
+                error, SPB_ERR_INPUT,
+                "the archive is damaged: %llu of its %u members can be found; fetch the file again",
+                (unsigned long long)self->entries, listed);
+        break;
+    }
+    return SPB_OK;
+}
+
 static spb_status next_entry(layer *self, bool *found, spb_error *error) {
     spb_buffer *name = &self->owner->name;
     struct archive_entry *entry;
     int result;
-    do
+    do {
         result = archive_read_next_header(self->archive, &entry);
-    while ((result == ARCHIVE_OK || result == ARCHIVE_WARN) && archive_entry_filetype(entry) != AE_IFREG);
-    *found = result == ARCHIVE_OK || result == ARCHIVE_WARN;
+        *found = result == ARCHIVE_OK || result == ARCHIVE_WARN;
+        self->entries += *found;
+    } while (*found && archive_entry_filetype(entry) != AE_IFREG);
     self->failed = !*found;
+    if (result == ARCHIVE_EOF && archive_format(self->archive) == ARCHIVE_FORMAT_ZIP)
+        return check_zip_count(self, error);
     if (!*found)
         return result == ARCHIVE_EOF ? SPB_OK : fail_archive(self, error);
     if (archive_format(self->archive) != ARCHIVE_FORMAT_RAW) {
