@@ -240,3 +240,22 @@ def test_a_long_chain_and_a_trace_with_no_root_or_no_spans(spanbridge, convert):
     assert (result.out.count('"spanId"'), result.out.count('"parentSpanId"')) == (30000, 29999)
     (root,) = convert(span_tree([]))
     assert (root.name, root.duration) == ("booking-help", 2000 * MS)
+
+
+@pytest.mark.parametrize(
+    ("fields", "status"),
+    [
+        ({"error": "no seats"}, ERROR),
+        ({"status": "failed"}, ERROR),
+        ({"status": "500 Internal Server Error"}, ERROR),
+        ({"status": "error: no seats"}, ERROR),
+        ({"status": {"code": "ERROR", "message": "no seats"}}, ERROR),
+        ({"status": "200 OK"}, UNSET),
+        ({"status": "500 rows"}, UNSET),
+        ({"status": {"code": "OK"}, "error": None}, UNSET),
+    ],
+)
+def test_a_failure_is_seen_in_the_header_and_in_longer_statuses(convert, fields, status):
+    for found in root_of(convert(span_tree() | fields)), only(convert, span("a", attributes=fields)):
+        assert found.status_code == status
+        assert "no seats" not in repr(found)

@@ -1,5 +1,6 @@
 #include "formats/span_fields.h"
 
+#include "formats/reader.h"
 #include "genai/documents.h"
 #include "genai/evaluation.h"
 #include "genai/failure.h"
@@ -234,4 +235,12 @@ void spb_describe_span(spb_arena *arena, spb_span *span, const spb_value *fields
     add_reference(&state, PROMPT_REF, SPB_KEY_SITE_PROMPT_REF);
     add_reference(&state, COMPLETION_REF, SPB_KEY_SITE_COMPLETION_REF);
     add_unplaced(&state);
+}
+
+void spb_add_other_fields(spb_arena *arena, spb_span *span, const spb_value *others) {
+    const spb_value *error = spb_get(others, "error");
+    spb_read_error(arena, span, error);
+    spb_read_status(arena, span, spb_get(others, "status"));
+    spb_value rest = spb_other_members(arena, others, &error, span->status == SPB_STATUS_ERROR);
+    spb_add_fields(arena, &span->attrs, SPB_STR(""), &rest);
 }

@@ -8,4 +8,7 @@
  * SPB_OP_NONE to tell it from the fields and the name. */
 void spb_describe_span(spb_arena *arena, spb_span *span, const spb_value *fields, spb_operation operation);
 
+/* Adds fields that the format does not define. Recorders that add a failure use `error` or `status`. */
+void spb_add_other_fields(spb_arena *arena, spb_span *span, const spb_value *others);
+
 #endif

@@ -153,7 +153,10 @@ static void describe_root(spb_arena *arena, spb_trace *trace, const spb_value *r
     spb_add_scores(arena, root, header[SCORES]);
     spb_add_later(arena, root, header[LATER]);
     spb_value others = spb_other_members(arena, record, header, HEADER_COUNT);
-    spb_add_fields(arena, &root->attrs, SPB_STR(""), &others);
+    if (root->status == SPB_STATUS_ERROR) /* The root's own account of its failure stands. */
+        spb_add_fields(arena, &root->attrs, SPB_STR(""), &others);
+    else
+        spb_add_other_fields(arena, root, &others);
     if (trace->used_fallback_time)
         spb_set(arena, &root->attrs, SPB_KEY_TIMING, SPB_CONSTANT("inferred"));
 }

@@ -1,6 +1,6 @@
 /* The step list: a header, and the steps of one run in order. */
+#include "formats/span_fields.h"
 #include "formats/step.h"
-#include "genai/failure.h"
 #include "genai/operations.h"
 #include "genai/providers.h"
 #include "model/digest.h"
@@ -70,15 +70,6 @@ static void add_to_total(int64_t *total, int64_t count) {
         *total = spb_add_capped(*total < 0 ? 0 : *total, count);
 }
 
-/* The format has no field for a failure, so recorders that add one use the usual names. */
-static void add_other_fields(spb_arena *arena, spb_span *span, const spb_value *others) {
-    const spb_value *error = spb_get(others, "error");
-    spb_read_error(arena, span, error);
-    spb_read_status(arena, span, spb_get(others, "status"));
-    spb_value rest = spb_other_members(arena, others, &error, span->status == SPB_STATUS_ERROR);
-    spb_add_fields(arena, &span->attrs, SPB_STR(""), &rest);
-}
-
 /* Times are counted from the run's start until its length is known. */
 static spb_status add_step(spb_reading *reading, run *state, const spb_value *source, uint32_t index) {
     spb_step_fields step;
@@ -88,7 +79,7 @@ static spb_status add_step(spb_reading *reading, run *state, const spb_value *so
         return SPB_ERR_MEMORY;
     spb_describe_step(reading->arena, &step, &state->model, span);
     if (step.others.count)
-        add_other_fields(reading->arena, span, &step.others);
+        spb_add_other_fields(reading->arena, span, &step.others);
     digest_step(state->digest, reading->arena, &step);
     bool after_instant = index > 0 && span[-1].start == span[-1].end;
     span->start = spb_add_capped(state->length, after_instant ? GAP : 0);
@@ -170,7 +161,7 @@ static spb_status read_step_list(spb_reading *reading, const spb_value *record) 
     spb_str example = spb_as_text(arena, fields[EXAMPLE]), source_id = spb_as_text(arena, fields[TRACE_ID]);
     describe_root(arena, &state, example);
     spb_value others = other_count ? spb_other_members(arena, record, fields, FIELD_COUNT) : spb_null;
-    add_other_fields(arena, &trace->spans[0], &others);
+    spb_add_other_fields(arena, &trace->spans[0], &others);
     if (others.count)
         spb_digest_value(state.digest, arena, &others);
     SPB_TRY(spb_buffer_check(state.digest, reading->error));

@@ -15,7 +15,7 @@ void spb_mark_failed(spb_arena *arena, spb_span *span, spb_str code) {
         spb_add_text(arena, &span->attrs, SPB_KEY_ERROR_TYPE, code);
 }
 
-bool spb_read_status(spb_arena *arena, spb_span *span, const spb_value *status) {
+static bool read_bare_status(spb_arena *arena, spb_span *span, const spb_value *status) {
     int64_t code;
     spb_str word = spb_as_text(arena, status);
     if (spb_as_int(status, &code)) {
@@ -26,10 +26,28 @@ bool spb_read_status(spb_arena *arena, spb_span *span, const spb_value *status) 
     if (spb_word_in(word, "ok|success|succeeded|successful|completed|complete|done|unset"))
         return true;
     bool timed_out = spb_word_in(word, "timeout|timed_out|timed out|timedout");
-    if (!timed_out && !spb_word_in(word, "error|errored|failed|failure|fail|exception"))
+    if (!timed_out && !spb_word_in(word, "error|errored|failed|failure|fail|exception|status_code_error"))
         return false;
     spb_mark_failed(arena, span, timed_out ? SPB_STR("timeout") : SPB_STR(""));
     return true;
+}
+
+/* The "error" of "error: no seats" and the "500" of "500 Internal Server Error", but not of "500 rows". */
+static spb_str leading_status(spb_str text) {
+    if (text.len > 4 && spb_is_digit(text.ptr[0]) && text.ptr[3] == ' ' &&
+        spb_lower(text.ptr[4]) != text.ptr[4])
+        return spb_str_head(text, 3);
+    return spb_str_split(&text, ':');
+}
+
+bool spb_read_status(spb_arena *arena, spb_span *span, const spb_value *status) {
+    if (read_bare_status(arena, span, status))
+        return true;
+    spb_value part = status->type == SPB_MAP
+                         ? *spb_either(spb_get(status, "code"), spb_get(status, "status_code"))
+                         : spb_string(leading_status(spb_text(status)));
+    read_bare_status(arena, span, &part);
+    return false;
 }
 
 /* The class in "TimeoutError: no answer" or "RateLimitError('slow down')". Free text gives nothing, not

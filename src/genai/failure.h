@@ -8,7 +8,8 @@
  * left without one gets _OTHER from the mapping. */
 void spb_mark_failed(spb_arena *arena, spb_span *span, spb_str code);
 
-/* Reads a `status` field: a word or an HTTP code. False if it means neither success nor failure. */
+/* Reads a `status` field: a word or an HTTP code, alone, before more text or as an object's `code`. False if
+ * the field says more than success or failure, and so is worth keeping. */
 bool spb_read_status(spb_arena *arena, spb_span *span, const spb_value *status);
 
 /* Reads an `error` field: text, true, or an object with a type and a message. Its text is content. */
