@@ -82,10 +82,10 @@ static const char *reason_in_attr(const spb_attr *attr) {
     spb_str name = spb_attr_name(attr);
     switch (attr->key) {
     case SPB_KEY_SITE_OUTCOME:
-        return spb_str_icontains(spb_text(value), SPB_STR("refus"))           ? "refusal"
-               : spb_str_icontains(spb_text(value), SPB_STR("escalat"))       ? "escalation"
-               : spb_word_in(spb_text(value), "error|failed|failure|timeout") ? "error"
-                                                                              : NULL;
+        return spb_str_icontains(spb_text(value), SPB_STR("refus"))                             ? "refusal"
+               : spb_str_icontains(spb_text(value), SPB_STR("escalat"))                         ? "escalation"
+               : spb_word_in(spb_text(value), "error|errored|failed|failure|timeout|timed_out") ? "error"
+                                                                                                : NULL;
     case SPB_KEY_SITE_REPAIR_ATTEMPTS:
         return spb_is_truthy(value) ? "schema_repair" : NULL;
     case SPB_KEY_FINISH_REASONS:
