@@ -41,6 +41,8 @@ static spb_str leading_status(spb_str text) {
 }
 
 bool spb_read_status(spb_arena *arena, spb_span *span, const spb_value *status) {
+    if (status->type == SPB_NULL)
+        return false;
     if (read_bare_status(arena, span, status))
         return true;
     spb_value part = status->type == SPB_MAP
