@@ -85,7 +85,8 @@ static spb_str take_letters(spb_str *text) {
 /* Takes a word whose first three letters are in the list, and gives its position or -1. */
 static int take_name(spb_str *text, const char *names) {
     spb_str rest = *text;
-    int index = spb_word_index(spb_str_head(take_letters(&rest), 3), names);
+    spb_str word = spb_str_head(take_letters(&rest), 3);
+    int index = word.len ? spb_word_index(word, names) : -1;
     if (index >= 0) {
         skip_all(&rest, " ,.-");
         *text = rest;

@@ -217,7 +217,7 @@ static bool may_hide_hits(spb_str json) {
     return memmem(json.ptr, json.len, "\\u00", 4) || memmem(json.ptr, json.len, ":\\/", 3);
 }
 
-spb_str spb_redact_text(spb_redactor *redactor, spb_str text) {
+static spb_str redact_text(spb_redactor *redactor, spb_str text) {
     const spb_redaction *rules = redactor->rules;
     spb_hit hit;
     bool structured = may_be_json(text);
@@ -232,6 +232,28 @@ spb_str spb_redact_text(spb_redactor *redactor, spb_str text) {
             return text;
     }
     return redact_plain(redactor, text);
+}
+
+/* Names and labels repeat all through an archive, so those that were clean are not scanned again. */
+spb_str spb_redact_text(spb_redactor *redactor, spb_str text) {
+    spb_short_text key = {.len = text.len};
+    if (text.len < sizeof *key.words || text.len > sizeof key.words)
+        return redact_text(redactor, text);
+    uint64_t mixed = 0, last = text.len - sizeof *key.words;
+    for (size_t i = 0, at = 0; i < SPB_COUNT(key.words); i++, at += sizeof *key.words) {
+        memcpy(&key.words[i], text.ptr + (at < last ? at : last), sizeof *key.words);
+        mixed = mixed * 33 + key.words[i];
+    }
+    spb_short_text *slot = &redactor->clean[(mixed * 0x9E3779B97F4A7C15U >> 32) % SPB_COUNT(redactor->clean)];
+    uint64_t difference = slot->len ^ key.len;
+    for (size_t i = 0; i < SPB_COUNT(key.words); i++)
+        difference |= slot->words[i] ^ key.words[i];
+    if (!difference)
+        return text;
+    spb_str redacted = redact_text(redactor, text);
+    if (redacted.ptr == text.ptr && !redactor->nesting && !redactor->work->arena.failed)
+        *slot = key;
+    return redacted;
 }
 
 static bool replace_text(spb_value *value, spb_str before, spb_str after) {

@@ -19,6 +19,11 @@ spb_status spb_redaction_open(spb_redaction *rules, const spb_list *disabled, co
                               const char *key_file, spb_error *error);
 void spb_redaction_close(spb_redaction *rules);
 
+/* All of a text of 8 to 48 bytes, in words that overlap at its end. */
+typedef struct spb_short_text {
+    uint64_t words[6], len;
+} spb_short_text;
+
 /* One thread's use of the rules. Zero it, then set `rules` and `work`. */
 typedef struct spb_redactor {
     const spb_redaction *rules;
@@ -27,6 +32,7 @@ typedef struct spb_redactor {
     size_t weight; /* Grows by spb_value_weight of each value that passes. */
     int nesting;   /* How many strings of JSON are open. */
     void *match_data, *match_context;
+    spb_short_text clean[256];
 } spb_redactor;
 
 void spb_redactor_free(spb_redactor *redactor);
