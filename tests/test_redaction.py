@@ -107,6 +107,12 @@ def test_secrets_as_people_and_programs_write_them(redact):
     ]
 
 
+def test_a_clean_text_does_not_vouch_for_one_that_differs_in_a_byte(redact):
+    frames = [" " * before + "a{}b.org" + " " * after for before in range(50) for after in (1, 4, 9, 22)]
+    found = redact([frame.format(sign) for frame in frames for sign in "_@_@"])
+    assert ["REDACTED" in text for text in found] == [False, True] * 2 * len(frames)
+
+
 def test_own_patterns_reach_into_json(redact):
     values = [{"employee": 123456}, '{"employee":123456}', '{"mrn":"A77","n":1}']
     assert redact(values, "--redact", r"\d{6}", "--redact", r'"mrn":"\w+"') == [

@@ -21,7 +21,8 @@ def protocols(bench: Bench) -> list[Figure]:
         label = f"spanbridge send: {way}"
         bench.race(bench.send(small, sink, *flags, label=label), runs=3 * bench.runs)
         contenders = [bench.send(large, sink, *flags, label=label)]
-        if protocol != "http/json":
+        # conda-forge's build of the peer's HTTP exporter takes the gzip option, but does not compress.
+        if protocol == "grpc" or (protocol == "http/protobuf" and not gzip):
             contenders.append(bench.peer(large, sink, *flags))
         ours, *peer = bench.race(*contenders)
         figures += [
