@@ -189,7 +189,8 @@ def test_a_bad_span_costs_that_span_only_and_can_be_sent_again(
     assert kinder.spans == [otlp.named(convert(path), "odd")]
 
 
-@pytest.mark.parametrize(("status", "most_requests"), [(401, 4), (400, 210)])
+# Of the hundred batches, a few may set out between the first 401 and the stop.
+@pytest.mark.parametrize(("status", "most_requests"), [(401, 10), (400, 210)])
 def test_a_backend_that_refuses_everything_stops_the_run(send, receiver, archive, status, most_requests):
     server = receiver(respond=lambda request: Answer(status=status, message="no such tenant"))
     result = send(server, archive(300), "--batch-spans", 3)
