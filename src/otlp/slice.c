@@ -20,7 +20,7 @@ static void slice_level(slicer *state, spb_str message, int level) {
     for (const char *start = message.ptr;
          (level != REQUEST || state->to_take) && spb_take_field(&message, &field); start = message.ptr) {
         spb_str whole = {start, (size_t)(message.ptr - start)};
-        if (field.number != members) {
+        if (field.number != members || field.type != SPB_DELIMITED) {
             spb_buffer_add_str(state->out, whole);
         } else if (level != SCOPE) {
             size_t before = state->out->len, body = spb_open_message(state->out, members);
