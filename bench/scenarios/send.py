@@ -6,10 +6,8 @@ from harness.report import Figure
 from scenarios import scenario
 
 
-def against_peer(
-    bench: Bench, corpus: Corpus, *flags: str, at_least: float | None = None, tls: bool = False
-) -> Figure:
-    sink = bench.sink(tls=tls)
+def against_peer(bench: Bench, corpus: Corpus, *flags: str, at_least: float | None = None) -> Figure:
+    sink = bench.sink()
     ours, peer = bench.race(bench.send(corpus, sink, *flags), bench.peer(corpus, sink, *flags))
     name = "Spans per CPU second, over the peer's" + (f", with `{' '.join(flags)}`" if flags else "")
     return Figure(name, ours.spans_per_cpu_second / peer.spans_per_cpu_second, "x", at_least)
@@ -25,19 +23,6 @@ def steps_http(bench: Bench) -> list[Figure]:
 def steps_grpc(bench: Bench) -> list[Figure]:
     """Step lists over gRPC. spanbridge redacts; the peer does not."""
     return [against_peer(bench, bench.corpus("steps"), "--protocol", "grpc", at_least=3)]
-
-
-@scenario
-def steps_tls(bench: Bench) -> list[Figure]:
-    """Step lists over TLS."""
-    corpus = bench.corpus("steps")
-    return [against_peer(bench, corpus, "--protocol", name, tls=True) for name in ("http/protobuf", "grpc")]
-
-
-@scenario
-def steps_gzip(bench: Bench) -> list[Figure]:
-    """Step lists with gzip, over gRPC."""
-    return [against_peer(bench, bench.corpus("steps"), "--protocol", "grpc", "--compression", "gzip")]
 
 
 @scenario

@@ -86,25 +86,16 @@ static void note_withheld(spb_gate *gate, subject *owner, const spb_attr *attr) 
     }
 }
 
-static void redact_attr(spb_gate *gate, subject *owner, spb_attr *attr, spb_name_rule *rule) {
-    spb_value *value = &attr->value;
+static void redact_attr(spb_gate *gate, subject *owner, spb_attr *attr, const spb_name_rule *rule) {
     if (rule->needs_redaction) {
         spb_str name = spb_redact_text(&gate->redactor, spb_attr_name(attr));
         attr->name = name.ptr;
         attr->name_len = (uint32_t)name.len;
     }
-    if (value->type == SPB_STRING && rule->clean_in_trace == gate->traces &&
-        rule->clean_text.ptr == value->as.text && rule->clean_text.len == value->count)
-        return;
-    if (spb_redact_value(&gate->redactor, value,
-                         rule->names_a_secret         ? SPB_MASK_WHOLE
-                         : attr->class == SPB_CONTENT ? SPB_SCAN_ALL
-                                                      : SPB_SCAN_TEXT)) {
-        owner->any_redacted = true;
-    } else if (attr->key && value->count <= LONGEST_METADATA) {
-        rule->clean_text = spb_text(value);
-        rule->clean_in_trace = gate->traces;
-    }
+    owner->any_redacted |= spb_redact_value(&gate->redactor, &attr->value,
+                                            rule->names_a_secret         ? SPB_MASK_WHOLE
+                                            : attr->class == SPB_CONTENT ? SPB_SCAN_ALL
+                                                                         : SPB_SCAN_TEXT);
 }
 
 /* A score or a later result also stands as an evaluation event. */
@@ -223,7 +214,7 @@ spb_screening spb_screen_span(spb_gate *gate, spb_span *span) {
 void spb_screen_emitter(spb_gate *gate, spb_emitter *emitter) {
     subject nobody;
     nobody.span = NULL;
-    nobody.name_repeats_content = false;
+    nobody.name_repeats_content = nobody.any_redacted = false;
     spb_overlap_init(&nobody.name, SPB_STR(""));
     screen_attrs(gate, &nobody, &emitter->resource);
     screen_attrs(gate, &nobody, &emitter->scope_attrs);

@@ -10,9 +10,6 @@ typedef struct spb_name_rule {
     bool names_content, names_a_measure, names_a_secret, names_a_url;
     bool needs_redaction;
     spb_withheld withheld;
-    /* The spans of a trace often share one string, such as the model's name, which is then scanned once. */
-    spb_str clean_text;
-    uint64_t clean_in_trace;
     uint64_t seen_in_list; /* The last list of attributes that had this name. */
 } spb_name_rule;
 
@@ -46,7 +43,6 @@ struct spb_gate {
     uint64_t lists; /* How many lists of attributes have been screened. */
 
     /* About the trace in hand. */
-    uint64_t traces;    /* Its number. */
     const char *reason; /* Why sampling keeps it; NULL without sampling. */
     bool capture;
     bool foreign;

@@ -183,7 +183,6 @@ spb_status spb_gate_clear(spb_gate *gate, spb_trace *trace, spb_cleared *cleared
     gate->foreign = trace->foreign;
     gate->passing_through = trace->foreign && !trace->has_llm;
     gate->llm_failed = false;
-    gate->traces++;
     for (uint32_t i = 0; trace->foreign && i < trace->span_count; i++)
         gate->llm_failed |= trace->spans[i].llm && trace->spans[i].status == SPB_STATUS_ERROR;
     spb_mark_sampled(gate, trace);
