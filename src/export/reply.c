@@ -114,7 +114,9 @@ static int64_t parse_retry_after(spb_arena *arena, spb_str text) {
     double seconds;
     text = spb_str_trim(text);
     if (spb_parse_double(text, &seconds))
-        return seconds < 0 ? -1 : seconds > 1e8 ? LONGEST_DELAY : (int64_t)(seconds * 1e9);
+        return seconds < 0                             ? -1
+               : seconds * 1e9 > (double)LONGEST_DELAY ? LONGEST_DELAY
+                                                       : (int64_t)(seconds * 1e9);
     time_t date = text.len ? curl_getdate(spb_arena_copy(arena, text).ptr, NULL) : -1;
     int64_t now = spb_now();
     return date < 0 ? -1 : delay_of(date - now / SPB_SECOND - 1, SPB_SECOND - now % SPB_SECOND);
